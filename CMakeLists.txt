@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.25)
+project(knn VERSION 0.1.0 LANGUAGES C CXX)
+
+option(KNN_CORE_ONLY "Build only core and its tests" OFF)
+option(KNN_TESTS "Build the tests" ON)
+option(KNN_BENCH "Build the benchmark's programs" OFF)
+set(KNN_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Fused multiply-adds would make distances depend on the processor. The kernels ask for theirs by name.
+add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno)
+add_link_options(LINKER:--as-needed)
+if(KNN_SANITIZE)
+  add_compile_options(-O1 -g1 -fsanitize=${KNN_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${KNN_SANITIZE})
+endif()
+include_directories(${PROJECT_SOURCE_DIR})
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(Protobuf MODULE REQUIRED)
+find_package(absl CONFIG REQUIRED)
+if(NOT KNN_CORE_ONLY)
+  pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc++)
+  find_package(CLI11 CONFIG REQUIRED)
+  find_package(nlohmann_json CONFIG REQUIRED)
+endif()
+
+add_subdirectory(proto)

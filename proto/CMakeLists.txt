@@ -1,0 +1,36 @@
+# Runs protoc on each file, and appends the sources that it writes to the list `out`.
+function(knn_generate out suffix)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "FILES;FLAGS")
+  file(GLOB_RECURSE imports ${CMAKE_CURRENT_SOURCE_DIR}/*.proto)
+  foreach(name IN LISTS arg_FILES)
+    set(stem ${CMAKE_CURRENT_BINARY_DIR}/${name}.${suffix})
+    add_custom_command(
+      OUTPUT ${stem}.cc ${stem}.h
+      COMMAND protobuf::protoc -I${CMAKE_CURRENT_SOURCE_DIR} ${arg_FLAGS} ${CMAKE_CURRENT_SOURCE_DIR}/${name}.proto
+      DEPENDS ${imports}
+      VERBATIM)
+    list(APPEND ${out} ${stem}.cc)
+  endforeach()
+  set(${out} ${${out}} PARENT_SCOPE)
+endfunction()
+
+set(services knn/v1/collection_service knn/v1/point_service knn/v1/query_service)
+
+# The API's messages, without gRPC.
+knn_generate(messages pb FILES knn/v1/spec knn/v1/point ${services} FLAGS --cpp_out=${CMAKE_CURRENT_BINARY_DIR})
+add_library(knn_messages STATIC ${messages})
+target_include_directories(knn_messages PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(knn_messages SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(knn_messages PUBLIC protobuf::libprotobuf)
+
+knn_generate(records pb FILES knn/store/v1/records FLAGS --cpp_out=${CMAKE_CURRENT_BINARY_DIR})
+add_library(knn_records STATIC ${records})
+target_link_libraries(knn_records PUBLIC knn_messages)
+
+if(NOT KNN_CORE_ONLY)
+  find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
+  knn_generate(stubs grpc.pb FILES ${services}
+    FLAGS --grpc_out=${CMAKE_CURRENT_BINARY_DIR} --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN})
+  add_library(knn_stubs STATIC ${stubs})
+  target_link_libraries(knn_stubs PUBLIC knn_messages PkgConfig::GRPC)
+endif()

@@ -1,0 +1,33 @@
+// The limits of the API, which the server enforces and the clients split their requests by.
+#pragma once
+
+#include <cstddef>
+
+namespace knn::limits {
+
+inline constexpr size_t kRequestBytes = size_t{4} << 20;
+// Points written, read or deleted, or queries asked, in one request.
+inline constexpr size_t kRowsPerRequest = 100'000;
+// Rows times columns (or dimensions) in one request or one reply of points.
+inline constexpr size_t kCellsPerRequest = size_t{1} << 22;
+inline constexpr size_t kMaxK = 10'000;
+// Queries times k in one request.
+inline constexpr size_t kHitsPerRequest = 1'000'000;
+// Dimensions of a vector, or columns of a table.
+inline constexpr size_t kDimensions = 65'536;
+// Distinct values of one nominal column, or levels of an ordinal one.
+inline constexpr size_t kCategories = 1'000;
+inline constexpr size_t kTargets = 256;
+// An id, a label, a category, a request id, or the name of a column or an attribute.
+inline constexpr size_t kTextBytes = 256;
+// All the attributes of one point, as encoded.
+inline constexpr size_t kAttributeBytes = size_t{64} << 10;
+inline constexpr size_t kCollectionNameBytes = 64;
+inline constexpr size_t kCollections = 1'000;
+inline constexpr size_t kPageSize = 10'000;
+inline constexpr size_t kOpenStreams = 256;
+inline constexpr size_t kConcurrentCalls = 1'024;
+// The magnitude of a table number, a target or a weight. Its square still fits a double.
+inline constexpr double kMagnitude = 1e150;
+
+}  // namespace knn::limits
