@@ -36,3 +36,6 @@ if(NOT KNN_CORE_ONLY)
 endif()
 
 add_subdirectory(proto)
+if(NOT KNN_CORE_ONLY)
+  add_subdirectory(client)
+endif()

@@ -1,0 +1,4 @@
+find_package(ICU REQUIRED COMPONENTS uc)
+
+add_subdirectory(cpp)
+add_subdirectory(cli)

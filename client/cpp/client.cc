@@ -1,0 +1,208 @@
+// The calls on collections and points. Queries are in queries.cc.
+#include "client/cpp/client.h"
+
+#include <algorithm>
+#include <random>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "client/cpp/split.h"
+#include "client/cpp/transport.h"
+#include "client/cpp/utf8.h"
+#include "knn/v1/limits.h"
+
+namespace knn::client {
+namespace {
+
+template <typename Request>
+Request RequestFor(const std::string& collection) {
+  Request request;
+  request.set_collection(collection);
+  return request;
+}
+
+template <typename Response>
+absl::StatusOr<v1::Collection> CallForCollection(const Transport& transport, std::string_view method,
+                                                 const google::protobuf::Message& request) {
+  Response reply;
+  if (absl::Status status = transport.Call(method, request, &reply); !status.ok()) return status;
+  return std::move(*reply.mutable_collection());
+}
+
+template <typename Response, typename Request, typename Visitor>
+absl::Status ForEachPage(const Transport& transport, std::string_view method, Request request, const Visitor& visit) {
+  request.set_page_size(limits::kPageSize);
+  do {
+    Response page;
+    if (absl::Status status = transport.Call(method, request, &page); !status.ok()) return status;
+    if (absl::Status status = visit(page); !status.ok()) return status;
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty());
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Part>> SplitIds(std::span<const std::string> ids, size_t max_rows) {
+  const auto bad = std::ranges::find_if_not(ids, IsUtf8);
+  if (bad != ids.end()) {
+    return absl::InvalidArgumentError(absl::StrCat("ids[", bad - ids.begin(), "] is not valid UTF-8"));
+  }
+  return Split(ids.size(), max_rows, 0, [&](size_t row) { return ids[row].size() + kFieldOverhead; });
+}
+
+// A row given by names counts as many cells as the collection has columns, however few it spells out.
+absl::StatusOr<size_t> MaxPoints(const Client& client, const v1::UpsertPointsRequest& request) {
+  const bool could_overflow = request.points_size() * limits::kDimensions > limits::kCellsPerRequest;
+  if (!could_overflow || !request.points(0).has_row()) return limits::kRowsPerRequest;
+  const absl::StatusOr<v1::Collection> collection = client.GetCollection(request.collection());
+  if (!collection.ok()) return collection.status();
+  const size_t columns = std::max(1, collection->spec().table().columns_size());
+  return std::min(limits::kRowsPerRequest, limits::kCellsPerRequest / columns);
+}
+
+absl::StatusOr<std::vector<Part>> SplitPoints(const Client& client, const v1::UpsertPointsRequest& request) {
+  const size_t points = request.points_size();
+  const absl::StatusOr<size_t> rows = IsBatch(request.features()) ? CountRows(request.features()) : points;
+  if (!rows.ok()) return rows.status();
+  if (points != 0 && points != *rows) {
+    return absl::InvalidArgumentError(absl::StrCat("there are ", points, " points but ", *rows, " rows of features"));
+  }
+  const absl::StatusOr<size_t> max_points = MaxPoints(client, request);
+  if (!max_points.ok()) return max_points.status();
+  return Split(*rows, *max_points, FixedBytes(request.features()), [&](size_t row) {
+    return RowBytes(request.features(), row) + (points == 0 ? 0 : request.points(row).ByteSizeLong() + kFieldOverhead);
+  });
+}
+
+absl::StatusOr<uint64_t> Delete(const Transport& transport, v1::DeletePointsRequest request) {
+  request.set_request_id(NewRequestId());
+  v1::DeletePointsResponse reply;
+  if (absl::Status status = transport.Call("PointService/DeletePoints", request, &reply); !status.ok()) return status;
+  return reply.deleted_count();
+}
+
+}  // namespace
+
+std::string NewRequestId() {
+  std::random_device random;
+  return absl::StrFormat("%08x%08x%08x%08x", random(), random(), random(), random());
+}
+
+Client::Client(Options options) : transport_(std::make_shared<Transport>(std::move(options))) {}
+
+absl::StatusOr<v1::Collection> Client::CreateCollection(const std::string& name, const v1::CollectionSpec& spec) const {
+  auto request = RequestFor<v1::CreateCollectionRequest>(name);
+  *request.mutable_spec() = spec;
+  return CallForCollection<v1::CreateCollectionResponse>(*transport_, "CollectionService/CreateCollection", request);
+}
+
+absl::StatusOr<v1::Collection> Client::GetCollection(const std::string& name) const {
+  return CallForCollection<v1::GetCollectionResponse>(*transport_, "CollectionService/GetCollection",
+                                                      RequestFor<v1::GetCollectionRequest>(name));
+}
+
+absl::StatusOr<std::vector<v1::Collection>> Client::ListCollections() const {
+  std::vector<v1::Collection> all;
+  const absl::Status status = ForEachPage<v1::ListCollectionsResponse>(
+      *transport_, "CollectionService/ListCollections", v1::ListCollectionsRequest(), [&](const auto& page) {
+        all.insert(all.end(), page.collections().begin(), page.collections().end());
+        return absl::OkStatus();
+      });
+  if (!status.ok()) return status;
+  return all;
+}
+
+absl::Status Client::DeleteCollection(const std::string& name) const {
+  v1::DeleteCollectionResponse reply;
+  return transport_->Call("CollectionService/DeleteCollection", RequestFor<v1::DeleteCollectionRequest>(name), &reply);
+}
+
+absl::StatusOr<v1::Collection> Client::WaitCollection(const std::string& name) const {
+  return CallForCollection<v1::WaitCollectionResponse>(*transport_, "CollectionService/WaitCollection",
+                                                       RequestFor<v1::WaitCollectionRequest>(name));
+}
+
+absl::StatusOr<v1::UpsertPointsResponse> Client::UpsertPoints(v1::UpsertPointsRequest request) const {
+  constexpr std::string_view kMethod = "PointService/UpsertPoints";
+  if (request.request_id().empty()) request.set_request_id(NewRequestId());
+  const absl::StatusOr<std::vector<Part>> parts = SplitPoints(*this, request);
+  if (!parts.ok()) return parts.status();
+  v1::UpsertPointsResponse whole;
+  if (parts->size() == 1) {
+    if (absl::Status status = transport_->Call(kMethod, request, &whole); !status.ok()) return status;
+    return whole;
+  }
+
+  if (absl::Status text = CheckUtf8(request); !text.ok()) return text;
+  google::protobuf::RepeatedPtrField<v1::Point> points;
+  points.Swap(request.mutable_points());
+  const std::unique_ptr<v1::Features> features(request.release_features());
+  for (const Part part : *parts) {
+    v1::UpsertPointsRequest piece = request;
+    absl::StrAppend(piece.mutable_request_id(), "/", part.begin);
+    if (features != nullptr) *piece.mutable_features() = IsBatch(*features) ? CopyRows(*features, part) : *features;
+    for (size_t row = part.begin; row < part.end && !points.empty(); ++row) piece.add_points()->Swap(&points[row]);
+    v1::UpsertPointsResponse reply;
+    if (const absl::Status status = transport_->Call(kMethod, piece, &reply); !status.ok()) {
+      return absl::Status(status.code(), absl::StrCat("after ", part.begin,
+                                                      " points were stored, counting from the next: ", status.message()));
+    }
+    whole.set_inserted_count(whole.inserted_count() + reply.inserted_count());
+    whole.set_replaced_count(whole.replaced_count() + reply.replaced_count());
+    whole.mutable_assigned_ids()->MergeFrom(reply.assigned_ids());
+  }
+  return whole;
+}
+
+absl::StatusOr<v1::GetPointsResponse> Client::GetPoints(const std::string& collection,
+                                                        std::span<const std::string> ids) const {
+  // The ids that a full reply leaves over are sent again, so a request holds no more than a page of them.
+  const absl::StatusOr<std::vector<Part>> parts = SplitIds(ids, limits::kPageSize);
+  if (!parts.ok()) return parts.status();
+  v1::GetPointsResponse whole;
+  for (Part part : *parts) {
+    while (part.begin < part.end) {
+      auto request = RequestFor<v1::GetPointsRequest>(collection);
+      request.mutable_ids()->Add(ids.begin() + part.begin, ids.begin() + part.end);
+      v1::GetPointsResponse reply;
+      if (absl::Status status = transport_->Call("PointService/GetPoints", request, &reply); !status.ok()) return status;
+      part.begin = part.end - reply.remaining_count();
+      reply.clear_remaining_count();
+      whole.MergeFrom(reply);
+    }
+  }
+  return whole;
+}
+
+absl::Status Client::ListPoints(const std::string& collection,
+                                const std::function<absl::Status(const v1::Point&)>& visit) const {
+  return ForEachPage<v1::ListPointsResponse>(*transport_, "PointService/ListPoints",
+                                             RequestFor<v1::ListPointsRequest>(collection), [&](const auto& page) {
+                                               for (const v1::Point& point : page.points()) {
+                                                 if (absl::Status status = visit(point); !status.ok()) return status;
+                                               }
+                                               return absl::OkStatus();
+                                             });
+}
+
+absl::StatusOr<uint64_t> Client::DeletePoints(const std::string& collection, std::span<const std::string> ids) const {
+  const absl::StatusOr<std::vector<Part>> parts = SplitIds(ids, limits::kRowsPerRequest);
+  if (!parts.ok()) return parts.status();
+  uint64_t deleted = 0;
+  for (const Part part : *parts) {
+    auto request = RequestFor<v1::DeletePointsRequest>(collection);
+    request.mutable_ids()->Add(ids.begin() + part.begin, ids.begin() + part.end);
+    const absl::StatusOr<uint64_t> count = Delete(*transport_, std::move(request));
+    if (!count.ok()) return count.status();
+    deleted += *count;
+  }
+  return deleted;
+}
+
+absl::StatusOr<uint64_t> Client::DeleteAllPoints(const std::string& collection) const {
+  auto request = RequestFor<v1::DeletePointsRequest>(collection);
+  request.set_all(true);
+  return Delete(*transport_, std::move(request));
+}
+
+}  // namespace knn::client

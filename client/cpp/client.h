@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "client/cpp/options.h"
+#include "knn/v1/collection_service.pb.h"
+#include "knn/v1/point_service.pb.h"
+#include "knn/v1/query_service.pb.h"
+
+namespace knn::client {
+
+class Duplex;
+class Transport;
+
+// Fills in the next batch of queries, of any size, and returns true; or returns false at the end.
+using QuerySource = std::function<absl::StatusOr<bool>(v1::Features* batch)>;
+
+// Takes the reply to some consecutive queries. `first_query` counts from the start of the source.
+template <typename Response>
+using ReplySink = std::function<absl::Status(size_t first_query, const Response& reply)>;
+
+// An open stream of queries, which saves the cost of starting a call for each. It is not retried, and it ends at the
+// server's first error, which every later Ask returns. Not thread-safe.
+template <typename Request, typename Response>
+class QueryStream {
+ public:
+  QueryStream(QueryStream&&) noexcept;
+  QueryStream& operator=(QueryStream&&) noexcept;
+  ~QueryStream();
+
+  // Answers one query or a batch of any size. A stream that ends without a reply is an error.
+  absl::StatusOr<Response> Ask(Request request);
+
+ private:
+  friend class Client;
+  explicit QueryStream(std::shared_ptr<const Transport> transport);
+
+  std::shared_ptr<const Transport> transport_;
+  std::unique_ptr<Duplex> duplex_;
+};
+
+using SearchStream = QueryStream<v1::SearchRequest, v1::SearchResponse>;
+using ClassifyStream = QueryStream<v1::ClassifyRequest, v1::ClassifyResponse>;
+using RegressStream = QueryStream<v1::RegressRequest, v1::RegressResponse>;
+
+// A blocking client of one server. Thread-safe; copies share a connection, which the first call opens.
+//
+// A call may be of any size: it is split into requests within the API's limits, and their replies are joined. Text that
+// is not UTF-8 is refused before anything is sent.
+class Client {
+ public:
+  explicit Client(Options options = {});
+
+  absl::StatusOr<v1::Collection> CreateCollection(const std::string& name, const v1::CollectionSpec& spec) const;
+  absl::StatusOr<v1::Collection> GetCollection(const std::string& name) const;
+  // Every collection, in the order of their names.
+  absl::StatusOr<std::vector<v1::Collection>> ListCollections() const;
+  absl::Status DeleteCollection(const std::string& name) const;
+  // Returns once the writes acknowledged so far are in the fit and the index.
+  absl::StatusOr<v1::Collection> WaitCollection(const std::string& name) const;
+
+  // Stores points in order. Each request is all or nothing, so a call that was split can fail with its first points
+  // stored; the error says how many. To repeat a call safely, give it a `request_id` from NewRequestId.
+  absl::StatusOr<v1::UpsertPointsResponse> UpsertPoints(v1::UpsertPointsRequest request) const;
+  // Looks up every id: the reply's `remaining_count` is 0.
+  absl::StatusOr<v1::GetPointsResponse> GetPoints(const std::string& collection,
+                                                  std::span<const std::string> ids) const;
+  // Visits every point in the byte order of the ids. Stops at the visitor's first error, and returns it.
+  absl::Status ListPoints(const std::string& collection,
+                          const std::function<absl::Status(const v1::Point&)>& visit) const;
+  // These return the number of points deleted.
+  absl::StatusOr<uint64_t> DeletePoints(const std::string& collection, std::span<const std::string> ids) const;
+  absl::StatusOr<uint64_t> DeleteAllPoints(const std::string& collection) const;
+
+  // One query or a batch. If the server refits between the parts of a batch, the reply names the oldest fit.
+  absl::StatusOr<v1::SearchResponse> Search(v1::SearchRequest request) const;
+  absl::StatusOr<v1::ClassifyResponse> Classify(v1::ClassifyRequest request) const;
+  absl::StatusOr<v1::RegressResponse> Regress(v1::RegressRequest request) const;
+
+  // Any number of queries in bounded memory. `settings` is a request without a query. The source and the sink run on
+  // the calling thread, in order, while the server works on other batches. An error from either ends the call.
+  absl::Status Search(const v1::SearchRequest& settings, const QuerySource& source,
+                      const ReplySink<v1::SearchResponse>& sink) const;
+  absl::Status Classify(const v1::ClassifyRequest& settings, const QuerySource& source,
+                        const ReplySink<v1::ClassifyResponse>& sink) const;
+  absl::Status Regress(const v1::RegressRequest& settings, const QuerySource& source,
+                       const ReplySink<v1::RegressResponse>& sink) const;
+
+  // A stream connects at its first Ask, and may outlive the client.
+  SearchStream OpenSearchStream() const { return SearchStream(transport_); }
+  ClassifyStream OpenClassifyStream() const { return ClassifyStream(transport_); }
+  RegressStream OpenRegressStream() const { return RegressStream(transport_); }
+
+ private:
+  std::shared_ptr<const Transport> transport_;
+};
+
+// 32 random hexadecimal digits.
+std::string NewRequestId();
+
+}  // namespace knn::client

@@ -1,0 +1,196 @@
+#include "client/cpp/transport.h"
+
+#include <google/protobuf/message.h>
+#include <grpcpp/create_channel.h>
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/impl/codegen/proto_utils.h>
+#include <grpcpp/security/credentials.h>
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "client/cpp/utf8.h"
+
+namespace knn::client {
+namespace {
+
+using google::protobuf::Message;
+using Stub = grpc::TemplatedGenericStub<Message, Message>;
+
+constexpr absl::Duration kFirstPause = absl::Milliseconds(20);
+constexpr absl::Duration kLongestPause = absl::Milliseconds(250);
+
+std::shared_ptr<grpc::Channel> Connect(const std::string& address) {
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  // A new client must not inherit the back-off of an older one.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 250);
+  // Despite its name, this is how long one attempt to connect may take.
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5000);
+  // The size of a reply depends on ids and labels that the client has not seen yet.
+  arguments.SetMaxReceiveMessageSize(-1);
+  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+}
+
+std::string Path(std::string_view method) { return std::string("/knn.v1.").append(method); }
+
+absl::Status FromGrpc(const grpc::Status& status) {
+  return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+}
+
+// Runs the operations of one call, one at a time, on the calling thread.
+class Operations {
+ public:
+  Operations() = default;
+  Operations(const Operations&) = delete;
+  Operations& operator=(const Operations&) = delete;
+  ~Operations() {
+    queue_.Shutdown();
+    Await();
+  }
+
+  grpc::CompletionQueue* queue() { return &queue_; }
+
+  // Whether the pending operation succeeded.
+  bool Await() {
+    void* tag = nullptr;
+    bool ok = false;
+    return queue_.Next(&tag, &ok) && ok;
+  }
+
+  // The same, or nothing if it is still pending at the deadline.
+  std::optional<bool> AwaitUntil(absl::Time deadline) {
+    void* tag = nullptr;
+    bool ok = false;
+    if (queue_.AsyncNext(&tag, &ok, absl::ToChronoTime(deadline)) == grpc::CompletionQueue::TIMEOUT) return {};
+    return ok;
+  }
+
+ private:
+  grpc::CompletionQueue queue_;
+};
+
+absl::Status Attempt(Stub stub, const std::string& path, const Message& request, absl::Time deadline, Message* reply) {
+  Operations operations;
+  grpc::ClientContext context;
+  context.set_deadline(absl::ToChronoTime(deadline));
+  grpc::Status status;
+  const auto call = stub.PrepareUnaryCall(&context, path, request, operations.queue());
+  call->StartCall();
+  call->Finish(reply, &status, &status);
+  operations.Await();
+  return FromGrpc(status);
+}
+
+}  // namespace
+
+class Transport::Stream final : public Duplex {
+ public:
+  Stream(const Transport& transport, std::string_view method) : transport_(transport), path_(Path(method)) {}
+
+  // A half-close lets the server record the stream as a success.
+  ~Stream() override {
+    if (call_ == nullptr || !status_.ok()) return;
+    deadline_ = absl::Now() + absl::Seconds(1);
+    call_->WritesDone(this);
+    Await();
+    Finish().IgnoreError();
+  }
+
+  absl::Status Exchange(const Message& request, Message* reply) override {
+    if (!status_.ok()) return status_;
+    if (absl::Status text = CheckUtf8(request); !text.ok()) return text;
+    deadline_ = absl::Now() + transport_.options_.timeout;
+    if (Start() && Write(request) && Read(reply)) return absl::OkStatus();
+    status_ = transport_.Explain(Finish());
+    if (status_.ok()) status_ = absl::InternalError("the server ended the stream without answering a request");
+    return status_;
+  }
+
+ private:
+  bool Start() {
+    if (call_ != nullptr) return true;
+    call_ = Stub(transport_.channel_).PrepareCall(&context_, path_, operations_.queue());
+    call_->StartCall(this);
+    return Await();
+  }
+
+  bool Write(const Message& request) {
+    call_->Write(request, this);
+    return Await();
+  }
+
+  bool Read(Message* reply) {
+    call_->Read(reply, this);
+    return Await();
+  }
+
+  absl::Status Finish() {
+    grpc::Status status;
+    call_->Finish(&status, this);
+    Await();
+    return timed_out_ ? absl::DeadlineExceededError("") : FromGrpc(status);
+  }
+
+  // A gRPC deadline would bound the stream's whole life, so each exchange keeps its own and cancels.
+  bool Await() {
+    if (const std::optional<bool> ok = operations_.AwaitUntil(deadline_)) return *ok;
+    timed_out_ = true;
+    context_.TryCancel();
+    operations_.Await();
+    return false;
+  }
+
+  const Transport& transport_;
+  std::string path_;
+  Operations operations_;
+  grpc::ClientContext context_;
+  std::unique_ptr<grpc::ClientAsyncReaderWriter<Message, Message>> call_;
+  absl::Time deadline_;
+  bool timed_out_ = false;
+  absl::Status status_;
+};
+
+Transport::Transport(Options options) : options_(std::move(options)), channel_(Connect(options_.address)) {}
+
+absl::Status Transport::Call(std::string_view method, const Message& request, Message* reply) const {
+  if (absl::Status text = CheckUtf8(request); !text.ok()) return text;
+  const std::string path = Path(method);
+  const absl::Time deadline = absl::Now() + options_.timeout;
+  absl::Status status = Attempt(Stub(channel_), path, request, deadline, reply);
+  const absl::Time give_up = std::min(deadline, absl::Now() + options_.retry_for);
+  for (absl::Duration pause = kFirstPause; absl::IsUnavailable(status); pause = std::min(2 * pause, kLongestPause)) {
+    const absl::Time next = std::min(give_up, absl::Now() + pause);
+    // gRPC reconnects only while some thread polls, which a plain sleep would not do.
+    channel_->WaitForConnected(absl::ToChronoTime(next));
+    absl::SleepFor(next - absl::Now());
+    if (next == give_up) break;
+    status = Attempt(Stub(channel_), path, request, deadline, reply);
+  }
+  return Explain(status);
+}
+
+std::unique_ptr<Duplex> Transport::Open(std::string_view method) const {
+  return std::make_unique<Stream>(*this, method);
+}
+
+absl::Status Transport::Explain(const absl::Status& status) const {
+  if (absl::IsDeadlineExceeded(status)) {
+    return absl::DeadlineExceededError(
+        absl::StrCat("no answer from ", options_.address, " within ", absl::FormatDuration(options_.timeout)));
+  }
+  if (!absl::IsUnavailable(status) || channel_->GetState(false) == GRPC_CHANNEL_READY) return status;
+  // gRPC's text is a chain of causes that ends with the one worth reading.
+  const size_t last = status.message().rfind(": ");
+  const absl::string_view cause = status.message().substr(last == absl::string_view::npos ? 0 : last + 2);
+  return absl::UnavailableError(absl::StrCat("cannot reach knnd at ", options_.address, ": ", cause));
+}
+
+}  // namespace knn::client
