@@ -144,8 +144,9 @@ absl::StatusOr<v1::UpsertPointsResponse> Client::UpsertPoints(v1::UpsertPointsRe
     for (size_t row = part.begin; row < part.end && !points.empty(); ++row) piece.add_points()->Swap(&points[row]);
     v1::UpsertPointsResponse reply;
     if (const absl::Status status = transport_->Call(kMethod, piece, &reply); !status.ok()) {
-      return absl::Status(status.code(), absl::StrCat("after ", part.begin,
-                                                      " points were stored, counting from the next: ", status.message()));
+      return absl::Status(
+          status.code(),
+          absl::StrCat("after ", part.begin, " points were stored, counting from the next: ", status.message()));
     }
     whole.set_inserted_count(whole.inserted_count() + reply.inserted_count());
     whole.set_replaced_count(whole.replaced_count() + reply.replaced_count());
@@ -165,7 +166,8 @@ absl::StatusOr<v1::GetPointsResponse> Client::GetPoints(const std::string& colle
       auto request = RequestFor<v1::GetPointsRequest>(collection);
       request.mutable_ids()->Add(ids.begin() + part.begin, ids.begin() + part.end);
       v1::GetPointsResponse reply;
-      if (absl::Status status = transport_->Call("PointService/GetPoints", request, &reply); !status.ok()) return status;
+      if (absl::Status status = transport_->Call("PointService/GetPoints", request, &reply); !status.ok())
+        return status;
       part.begin = part.end - reply.remaining_count();
       reply.clear_remaining_count();
       whole.MergeFrom(reply);

@@ -65,7 +65,8 @@ class QuerySplitter {
       if (absl::Status status = FetchDefaultK(); !status.ok()) return status;
     }
     const size_t max_rows = std::clamp(kHitsPerPart / std::max<size_t>(k_, 1), kFewestQueries, kMostQueries);
-    return Split(*rows, max_rows, settings_bytes_ + FixedBytes(batch), [&](size_t row) { return RowBytes(batch, row); });
+    return Split(*rows, max_rows, settings_bytes_ + FixedBytes(batch),
+                 [&](size_t row) { return RowBytes(batch, row); });
   }
 
  private:

@@ -41,7 +41,8 @@ Fault FindFault(const Message& message) {
   for (int f = 0; f < descriptor->field_count(); ++f) {
     const FieldDescriptor* field = descriptor->field(f);
     if (field->type() != FieldDescriptor::TYPE_STRING && field->type() != FieldDescriptor::TYPE_MESSAGE) continue;
-    const int count = field->is_repeated() ? reflection->FieldSize(message, field) : reflection->HasField(message, field);
+    const int count =
+        field->is_repeated() ? reflection->FieldSize(message, field) : reflection->HasField(message, field);
     for (int i = 0; i < count; ++i) {
       if (const Fault fault = FindFault(message, field, i)) {
         return absl::StrCat(field->name(), field->is_repeated() ? absl::StrCat("[", i, "]") : "", *fault);

@@ -1,0 +1,36 @@
+// One function for each command of knn. Each prints its result, or throws Failure.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/cli/flags.h"
+
+namespace knn::client {
+class Client;
+}
+
+namespace knn::cli {
+
+// The collection that a command works on.
+struct Target {
+  const client::Client& client;
+  std::string name;
+};
+
+void Import(const Target& target, const ImportFlags& flags);
+
+void Search(const Target& target, const QueryFlags& flags);
+void Classify(const Target& target, const QueryFlags& flags, const ClassifyFlags& classify);
+void Regress(const Target& target, const QueryFlags& flags, const RegressFlags& regress);
+
+void ListCollections(const client::Client& client);
+void Create(const Target& target, const CreateFlags& flags);
+void Describe(const Target& target, bool json);
+void Drop(const Target& target);
+
+void Get(const Target& target, const std::vector<std::string>& ids);
+void Delete(const Target& target, const std::vector<std::string>& ids, bool all);
+void Export(const Target& target);
+
+}  // namespace knn::cli

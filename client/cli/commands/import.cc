@@ -1,0 +1,152 @@
+// import reads a file once to check it and once to send it, so that it holds only a batch or two in memory.
+#include <csignal>
+#include <future>
+
+#include "client/cli/commands/calls.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/commands/import_check.h"
+#include "client/cli/commands/resume_point.h"
+#include "client/cli/rows/source.h"
+#include "client/cli/spec/settings.h"
+#include "client/cli/text/output.h"
+#include "client/cli/text/progress_bar.h"
+#include "client/cpp/client.h"
+
+namespace knn::cli {
+namespace {
+
+constexpr size_t kBatchRows = 25'000;
+
+volatile std::sig_atomic_t interrupted = 0;
+
+// While it lives, a first SIGINT or SIGTERM only sets `interrupted`, so that the import can say how to resume.
+class DeferredInterrupts {
+ public:
+  DeferredInterrupts() {
+    struct sigaction action{};
+    action.sa_handler = [](int /*signal*/) { interrupted = 1; };
+    action.sa_flags = SA_RESETHAND | SA_RESTART;
+    sigaction(SIGINT, &action, &old_interrupt_);
+    sigaction(SIGTERM, &action, &old_terminate_);
+  }
+  ~DeferredInterrupts() {
+    sigaction(SIGINT, &old_interrupt_, nullptr);
+    sigaction(SIGTERM, &old_terminate_, nullptr);
+  }
+  DeferredInterrupts(const DeferredInterrupts&) = delete;
+  DeferredInterrupts& operator=(const DeferredInterrupts&) = delete;
+
+ private:
+  struct sigaction old_interrupt_{};
+  struct sigaction old_terminate_{};
+};
+
+class Importer {
+ public:
+  Importer(const Target& target, const ImportFlags& flags)
+      : target_(target),
+        flags_(flags),
+        file_(flags.file.path),
+        source_(OpenSource(file_, flags.file)),
+        replace_(!flags.file.columns.id.empty() || !flags.file.ids.empty()),
+        reached_(flags.resume.empty() ? ResumePoint{client::NewRequestId()}
+                                      : ParseResumePoint(flags.resume, file_.Checksum())) {}
+
+  void Run() {
+    const bool exists = ChooseSpec();
+    const std::vector<std::string> doubts = Check();
+    if (!exists) Must(target_.client.CreateCollection(target_.name, collection_.spec()));
+    for (const std::string& line : AlignColumns(DescribeColumns(collection_.spec()))) Note(line);
+    for (const std::string& doubt : doubts) Note("note: " + doubt);
+
+    try {
+      Send();
+    } catch (const Failure& failure) {
+      Note(Cat("stopped after ", reached_.row, " of ", Count(rows_, "row"), "; to resume within 24 hours",
+               flags_.file.path == "-" ? ", give the same input to:" : ":"));
+      Note("  " + ResumeCommand(flags_.command_line, reached_, file_.Checksum()));
+      throw;
+    }
+    Note(Cat(target_.name, ": ", Count(inserted_, "row"), " inserted, ", replaced_, " replaced"));
+    if (const auto settled = target_.client.WaitCollection(target_.name); !settled.ok()) {
+      Fail("every row is stored, but the wait for the index failed: ", std::string(settled.status().message()));
+    }
+  }
+
+ private:
+  // Returns whether the collection exists.
+  bool ChooseSpec() {
+    absl::StatusOr<v1::Collection> found = target_.client.GetCollection(target_.name);
+    if (absl::IsNotFound(found.status()) && flags_.resume.empty()) {
+      *collection_.mutable_spec() = source_->InferSpec();
+      ApplySettings(flags_.settings, collection_.mutable_spec());
+      return false;
+    }
+    collection_ = Usable(std::move(found));
+    CheckSettings(flags_.settings, collection_.spec());
+    *collection_.mutable_spec() = source_->AdaptSpec(collection_.spec());
+    return true;
+  }
+
+  std::vector<std::string> Check() {
+    const std::unique_ptr<RowReader> reader = source_->Open(collection_.spec(), Reading::kPoints);
+    // An import that resumes has stored some of its own ids. The server still refuses any other.
+    const bool refuse_stored = !replace_ && flags_.resume.empty() && collection_.point_count() > 0;
+    ImportCheck check(target_, collection_, *reader, refuse_stored);
+    ProgressBar bar("checking");
+    for (Rows rows; (rows = reader->Read(kBatchRows)).size() > 0; bar.Update(reader->progress())) check.Add(rows);
+    rows_ = check.rows();
+    return check.Doubts();
+  }
+
+  // Batches go one at a time, since assigned ids follow their order, but the next is read while one is under way.
+  void Send() {
+    const DeferredInterrupts deferred;
+    const std::unique_ptr<RowReader> reader = source_->Open(collection_.spec(), Reading::kPoints);
+    ProgressBar bar("importing");
+    Rows rows = reader->Read(kBatchRows);
+    size_t skipped = 0;
+    for (; skipped < reached_.row && rows.size() > 0; rows = reader->Read(kBatchRows)) skipped += rows.size();
+    if (skipped != reached_.row) Fail("cannot resume: the flags differ from those of the import that failed");
+
+    while (const size_t count = rows.size()) {
+      if (interrupted != 0) Fail("interrupted");
+      auto pending = std::async(std::launch::async, &Importer::Upsert, this, std::move(rows));
+      rows = reader->Read(kBatchRows);
+      const v1::UpsertPointsResponse reply = Must(pending.get());
+      inserted_ += reply.inserted_count();
+      replaced_ += reply.replaced_count();
+      reached_.row += count;
+      bar.Update(static_cast<double>(reached_.row) / static_cast<double>(rows_));
+    }
+  }
+
+  absl::StatusOr<v1::UpsertPointsResponse> Upsert(Rows rows) const {
+    v1::UpsertPointsRequest request;
+    request.set_collection(target_.name);
+    request.set_insert_only(!replace_);
+    request.set_request_id(reached_.RequestId());
+    request.mutable_features()->Swap(&rows.features);
+    request.mutable_points()->Swap(&rows.points);
+    return target_.client.UpsertPoints(std::move(request));
+  }
+
+  const Target& target_;
+  const ImportFlags& flags_;
+  InputFile file_;
+  std::unique_ptr<Source> source_;
+  // Only a user who names the ids means to replace points.
+  bool replace_;
+  ResumePoint reached_;
+  // With the spec by which the file is read.
+  v1::Collection collection_;
+  size_t rows_ = 0;
+  size_t inserted_ = 0;
+  size_t replaced_ = 0;
+};
+
+}  // namespace
+
+void Import(const Target& target, const ImportFlags& flags) { Importer(target, flags).Run(); }
+
+}  // namespace knn::cli

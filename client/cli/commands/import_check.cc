@@ -1,0 +1,117 @@
+#include "client/cli/commands/import_check.h"
+
+#include <algorithm>
+#include <map>
+
+#include "client/cli/commands/calls.h"
+#include "client/cli/spec/settings.h"
+#include "client/cli/text/names.h"
+#include "client/cpp/client.h"
+#include "knn/v1/limits.h"
+
+namespace knn::cli {
+namespace {
+
+// Adds a doubt about the first two texts that differ only in letter case, form, or a space or a period at the end.
+void DoubtLookalikes(const std::string& what, const std::set<std::string>& texts, std::vector<std::string>* doubts) {
+  std::map<std::string, const std::string*> seen;
+  for (const std::string& text : texts) {
+    std::string key(Trim(Fold(text)));
+    if (key.ends_with('.')) key.pop_back();
+    const auto [first, added] = seen.emplace(key, &text);
+    if (added) continue;
+    doubts->push_back(Cat(what, " ", Quoted(*first->second), " and ", Quoted(text), " look alike, but are kept apart"));
+    return;
+  }
+}
+
+// Whether a row has a text such as a spreadsheet puts beside the sums under a table.
+bool SaysTotal(const Rows& rows, size_t row) {
+  std::vector<std::string> texts;
+  if (!rows.points.empty()) texts = {rows.points[row].id(), rows.points[row].label()};
+  for (const v1::ColumnValues& column : rows.features.rows().columns()) {
+    if (!column.texts().empty()) texts.push_back(column.texts(row));
+  }
+  return std::ranges::any_of(texts,
+                             [](const auto& text) { return Fold(text) == "total" || Fold(text) == "grand total"; });
+}
+
+}  // namespace
+
+ImportCheck::ImportCheck(const Target& target, const v1::Collection& collection, const RowReader& reader,
+                         bool refuse_stored)
+    : target_(target), spec_(collection.spec()), reader_(reader), refuse_stored_(refuse_stored) {
+  for (const v1::FeatureFit& fit : collection.fit().features()) {
+    categories_.emplace_back(fit.categories().begin(), fit.categories().end());
+  }
+  categories_.resize(spec_.table().columns_size());
+}
+
+void ImportCheck::Add(const Rows& rows) {
+  rows_ += rows.size();
+  CheckIds(rows);
+  CheckCategories(rows);
+  for (const v1::Point& point : rows.points) {
+    if (point.has_label() && labels_.size() < limits::kCategories) labels_.insert(point.label());
+    has_targets_ = has_targets_ || !point.targets().empty();
+  }
+  total_row_ = SaysTotal(rows, rows.size() - 1) ? reader_.Where(rows.places.back()) : "";
+}
+
+std::string ImportCheck::KeepAsAttribute() const {
+  const std::string& column = spec_.file_layout().id_column();
+  return Cat("if the column does not identify rows, give --attribute ", column.empty() ? "id" : ShellWord(column));
+}
+
+void ImportCheck::CheckIds(const Rows& rows) {
+  std::vector<std::string> ids;
+  for (int row = 0; row < rows.points.size(); ++row) {
+    const std::string& id = rows.points[row].id();
+    if (id.empty()) continue;
+    const auto [first, added] = places_by_id_.try_emplace(id, rows.places[row]);
+    if (!added) {
+      Fail(reader_.Where(rows.places[row]), " repeats the id ", Quoted(id), " of ", reader_.Where(first->second),
+           spec_.file_layout().id_column().empty() ? "" : "; " + KeepAsAttribute() + ", or name another with --id");
+    }
+    if (refuse_stored_) ids.push_back(id);
+  }
+  const v1::GetPointsResponse stored = Must(target_.client.GetPoints(target_.name, ids));
+  if (stored.points().empty()) return;
+  const std::string& id = stored.points(0).id();
+  const std::string& column = spec_.file_layout().id_column();
+  Fail(reader_.Where(places_by_id_[id]), ": the id ", Quoted(id), " is already in ", target_.name,
+       "; to replace such points, give --id ", column.empty() ? "id" : ShellWord(column), "; ", KeepAsAttribute());
+}
+
+void ImportCheck::CheckCategories(const Rows& rows) {
+  for (size_t i = 0; i < categories_.size(); ++i) {
+    if (spec_.table().columns(i).type() != v1::COLUMN_TYPE_NOMINAL) continue;
+    const v1::ColumnValues& column = rows.features.rows().columns(i);
+    for (size_t row = 0; row < rows.size(); ++row) {
+      if (std::ranges::binary_search(column.missing(), row)) continue;
+      categories_[i].insert(column.texts(row));
+      if (categories_[i].size() <= limits::kCategories) continue;
+      Fail(reader_.Where(rows.places[row]), ", column ", Quoted(column.name()), ": ", Quoted(column.texts(row)),
+           " is over the limit of ", limits::kCategories, " categories; a new collection can take the column with ",
+           "--attribute or --ignore");
+    }
+  }
+}
+
+std::vector<std::string> ImportCheck::Doubts() const {
+  std::vector<std::string> doubts;
+  for (size_t i = 0; i < categories_.size(); ++i) {
+    DoubtLookalikes(Cat("in column ", Quoted(spec_.table().columns(i).name()), ","), categories_[i], &doubts);
+  }
+  DoubtLookalikes("the labels", labels_, &doubts);
+  if (!total_row_.empty()) doubts.push_back(total_row_ + " looks like a row of totals, but is imported as a point");
+
+  const v1::FileLayout& layout = spec_.file_layout();
+  if (!layout.id_column().empty() && places_by_id_.empty())
+    doubts.emplace_back("no row has an id, so the server assigns them");
+  if (!layout.label_column().empty() && labels_.empty()) doubts.emplace_back("no row has a label, so none will vote");
+  if (!TargetNames(spec_).empty() && !has_targets_) doubts.emplace_back("no row has a target");
+  return doubts;
+}
+
+}  // namespace knn::cli

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/rows/row_reader.h"
+#include "knn/v1/collection_service.pb.h"
+
+namespace knn::cli {
+
+// Checks what no single row of a file can show: repeated or stored ids, and too many categories.
+class ImportCheck {
+ public:
+  // `collection` has the spec by which the file is read, and its fit if it exists. With `refuse_stored`, ids are also
+  // looked up on the server. The target and the reader must outlive the check.
+  ImportCheck(const Target& target, const v1::Collection& collection, const RowReader& reader, bool refuse_stored);
+
+  // Fails on the first row that cannot be imported.
+  void Add(const Rows& rows);
+
+  size_t rows() const { return rows_; }
+  // Things in the file that are allowed, but are probably mistakes.
+  std::vector<std::string> Doubts() const;
+
+ private:
+  void CheckIds(const Rows& rows);
+  void CheckCategories(const Rows& rows);
+  // What to do about a repeated id, when the ids come from a column.
+  std::string KeepAsAttribute() const;
+
+  const Target& target_;
+  v1::CollectionSpec spec_;
+  const RowReader& reader_;
+  bool refuse_stored_;
+  size_t rows_ = 0;
+  absl::flat_hash_map<std::string, size_t> places_by_id_;
+  // For each column of a table, its categories if it is nominal.
+  std::vector<std::set<std::string>> categories_;
+  // The first labels, up to the limit on categories.
+  std::set<std::string> labels_;
+  bool has_targets_ = false;
+  std::string total_row_;
+};
+
+}  // namespace knn::cli

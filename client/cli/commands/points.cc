@@ -1,0 +1,45 @@
+// get, delete and export.
+#include "client/cli/commands/calls.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/text/json.h"
+#include "client/cli/text/output.h"
+#include "client/cli/text/progress_bar.h"
+#include "client/cpp/client.h"
+
+namespace knn::cli {
+
+void Get(const Target& target, const std::vector<std::string>& ids) {
+  const v1::Collection collection = Usable(target.client.GetCollection(target.name));
+  const v1::GetPointsResponse reply = Must(target.client.GetPoints(target.name, ids));
+  Output output;
+  for (const v1::Point& point : reply.points()) output.Write(PointJson(point, collection.spec()) + '\n');
+  output.Flush();
+  std::vector<std::string> missing;
+  for (const std::string& id : reply.missing_ids()) missing.push_back(Quoted(id));
+  if (!missing.empty()) Fail(target.name, " has no point with the id ", List(missing));
+}
+
+void Delete(const Target& target, const std::vector<std::string>& ids, bool all) {
+  if (all != ids.empty()) Fail("give either the ids to delete, or --all");
+  const uint64_t deleted =
+      Must(all ? target.client.DeleteAllPoints(target.name) : target.client.DeletePoints(target.name, ids));
+  Note(Cat("deleted ", Count(deleted, "point"), deleted < ids.size() ? Cat(" for ", Count(ids.size(), "id")) : ""));
+}
+
+void Export(const Target& target) {
+  const v1::Collection collection = Usable(target.client.GetCollection(target.name));
+  Output output;
+  output.Write(SpecJson(collection.spec()) + '\n');
+  size_t count = 0;
+  {
+    ProgressBar bar("exporting", /*prints_results=*/true);
+    Must(target.client.ListPoints(target.name, [&](const v1::Point& point) {
+      bar.Update(static_cast<double>(++count) / static_cast<double>(collection.point_count() + 1));
+      return Caught([&] { output.Write(PointJson(point, collection.spec()) + '\n'); });
+    }));
+  }
+  output.Flush();
+  Note("exported " + Count(count, "point"));
+}
+
+}  // namespace knn::cli

@@ -1,0 +1,197 @@
+// search, classify and regress.
+#include <cmath>
+
+#include "absl/strings/str_format.h"
+#include "client/cli/commands/query_run.h"
+#include "client/cli/spec/choices.h"
+#include "client/cli/spec/flag_values.h"
+#include "client/cli/text/json.h"
+#include "client/cpp/batches.h"
+
+namespace knn::cli {
+namespace {
+
+template <typename Request>
+Request VotingRequest(const Target& target, const QueryFlags& flags) {
+  Request request;
+  request.set_collection(target.name);
+  request.set_k(ParseK(flags.vote));
+  ParseWeighting(flags.vote, request.mutable_weighting());
+  request.set_include_neighbors(flags.neighbors);
+  return request;
+}
+
+v1::ClassifyRequest ClassifyRequest(const Target& target, const QueryFlags& flags, const ClassifyFlags& classify) {
+  auto request = VotingRequest<v1::ClassifyRequest>(target, flags);
+  if (classify.balanced && !classify.class_weights.empty()) Fail("give either --balanced or --class-weight");
+  request.set_balanced(classify.balanced);
+  for (const std::string& flag : classify.class_weights) {
+    const auto [label, weight] = ParseNamedWeight("--class-weight", flag);
+    (*request.mutable_class_weights())[label] = weight;
+  }
+  if (!classify.tie_break.empty()) {
+    request.set_tie_break(
+        static_cast<v1::TieBreak>(ParseChoice("--tie-break", classify.tie_break, v1::TieBreak_descriptor())));
+  }
+  return request;
+}
+
+// Writes each query's vote, and scores it.
+class VotePrinter {
+ public:
+  VotePrinter(QueryRun& run, bool probabilities, bool neighbors)
+      : run_(run), probabilities_(probabilities), neighbors_(neighbors) {
+    std::vector<std::string> header = {"query", "prediction", "probability", "tied"};
+    if (probabilities) header.emplace_back("probabilities");
+    if (neighbors) header.emplace_back("neighbors");
+    run.csv().Row(header);
+  }
+
+  void operator()(size_t first_query, const v1::ClassificationBatch& batch) {
+    CsvWriter& csv = run_.csv();
+    client::NeighborReader voters(batch.neighbors());
+    size_t share = 0;
+    for (int i = 0; i < batch.counts_size(); share += batch.counts(i++)) {
+      const bool voted = batch.counts(i) > 0;
+      const std::string_view label = voted ? batch.labels(batch.label_indexes(share)) : std::string_view();
+      csv.Value(first_query + i);
+      csv.Text(label);
+      voted ? csv.Value(batch.probabilities(share)) : csv.Text("");
+      csv.Text(batch.tied(i) ? "true" : "false");
+      if (probabilities_) csv.Text(ProbabilitiesJson(batch, share, batch.counts(i)));
+      if (neighbors_) csv.Text(NeighborsJson(voters.Next()));
+      csv.EndRow();
+
+      if (!voted) abstained_.Add(first_query + i);
+      if (batch.tied(i)) tied_.Add(first_query + i);
+      const v1::Point& truth = run_.NextTruth();
+      scored_ += truth.has_label() ? 1 : 0;
+      right_ += truth.has_label() && truth.label() == label ? 1 : 0;
+    }
+  }
+
+  void Report() const {
+    tied_.Report("the vote was tied");
+    abstained_.Report("abstained, as no neighbour has a label and a weight");
+    if (scored_ == 0) return;
+    Note(absl::StrFormat("accuracy %.4f (%d of %d)", static_cast<double>(right_) / scored_, right_, scored_));
+  }
+
+ private:
+  QueryRun& run_;
+  bool probabilities_;
+  bool neighbors_;
+  Occurrences tied_;
+  Occurrences abstained_;
+  size_t scored_ = 0;
+  size_t right_ = 0;
+};
+
+// Writes each query's averages, and scores them.
+class AveragePrinter {
+ public:
+  AveragePrinter(QueryRun& run, bool deviation, bool neighbors)
+      : run_(run),
+        deviation_(deviation),
+        neighbors_(neighbors),
+        squared_errors_(std::max(1, run.spec().target_names_size())) {
+    std::vector<std::string> header = {"query"};
+    for (size_t t = 0; t < squared_errors_.size(); ++t) {
+      header.push_back("prediction" + Suffix("_", t));
+      if (deviation) header.push_back("deviation" + Suffix("_", t));
+    }
+    if (neighbors) header.emplace_back("neighbors");
+    run.csv().Row(header);
+  }
+
+  void operator()(size_t first_query, const v1::RegressionBatch& batch) {
+    CsvWriter& csv = run_.csv();
+    client::NeighborReader neighbors(batch.neighbors());
+    const size_t targets = squared_errors_.size();
+    for (int i = 0; i < batch.abstained_size(); ++i) {
+      const auto write = [&](double value) { batch.abstained(i) ? csv.Text("") : csv.Value(value); };
+      const v1::Point& truth = run_.NextTruth();
+      const bool scored = !truth.targets().empty() && !batch.abstained(i);
+      csv.Value(first_query + i);
+      for (size_t t = 0; t < targets; ++t) {
+        const double value = batch.values(i * targets + t);
+        write(value);
+        if (deviation_) write(batch.deviations(i * targets + t));
+        if (scored) squared_errors_[t] += std::pow(value - truth.targets(t), 2);
+      }
+      if (neighbors_) csv.Text(NeighborsJson(neighbors.Next()));
+      csv.EndRow();
+      if (batch.abstained(i)) abstained_.Add(first_query + i);
+      scored_ += scored ? 1 : 0;
+    }
+  }
+
+  void Report() const {
+    abstained_.Report("abstained, as no neighbour has targets and a weight");
+    for (size_t t = 0; scored_ > 0 && t < squared_errors_.size(); ++t) {
+      Note(absl::StrFormat("RMSE%s %.6g (%s)", Suffix(" of ", t), std::sqrt(squared_errors_[t] / scored_),
+                           Count(scored_, "query", "queries")));
+    }
+  }
+
+ private:
+  // Targets are named only where there are several.
+  std::string Suffix(std::string_view joint, size_t target) const {
+    return squared_errors_.size() == 1 ? "" : Cat(joint, run_.spec().target_names(target));
+  }
+
+  QueryRun& run_;
+  bool deviation_;
+  bool neighbors_;
+  Occurrences abstained_;
+  std::vector<double> squared_errors_;
+  size_t scored_ = 0;
+};
+
+}  // namespace
+
+void Search(const Target& target, const QueryFlags& flags) {
+  v1::SearchRequest request;
+  request.set_collection(target.name);
+  request.set_k(ParseK(flags.vote));
+  QueryRun run(target, flags, Reading::kQueries);
+  CsvWriter& csv = run.csv();
+  csv.Row({"query", "rank", "id", "distance"});
+  const auto print = [&](size_t query, const v1::NeighborBatch& batch) {
+    for (client::NeighborReader reader(batch); !reader.done(); ++query) {
+      unsigned rank = 0;
+      for (const client::Hit& hit : reader.Next()) {
+        csv.Value(query);
+        csv.Value(++rank);
+        csv.Text(hit.id);
+        csv.Value(hit.distance);
+        csv.EndRow();
+      }
+    }
+  };
+  run.Finish(target.client.Search(request, run.Queries(), run.Replies<v1::SearchResponse>(print)));
+  run.ReportTime();
+}
+
+void Classify(const Target& target, const QueryFlags& flags, const ClassifyFlags& classify) {
+  const v1::ClassifyRequest request = ClassifyRequest(target, flags, classify);
+  QueryRun run(target, flags, Reading::kQueriesAndLabels);
+  VotePrinter printer(run, classify.probabilities, flags.neighbors);
+  run.Finish(target.client.Classify(request, run.Queries(), run.Replies<v1::ClassifyResponse>(std::ref(printer))));
+  printer.Report();
+  run.ReportTime();
+}
+
+void Regress(const Target& target, const QueryFlags& flags, const RegressFlags& regress) {
+  auto request = VotingRequest<v1::RegressRequest>(target, flags);
+  if (!regress.average.empty()) {
+    request.set_average(static_cast<v1::Average>(ParseChoice("--average", regress.average, v1::Average_descriptor())));
+  }
+  QueryRun run(target, flags, Reading::kQueriesAndTargets);
+  AveragePrinter printer(run, regress.deviation, flags.neighbors);
+  run.Finish(target.client.Regress(request, run.Queries(), run.Replies<v1::RegressResponse>(std::ref(printer))));
+  printer.Report();
+  run.ReportTime();
+}
+
+}  // namespace knn::cli

@@ -1,0 +1,285 @@
+// The knn program: its flags and help, and the one place where a failure is printed.
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <cstdlib>
+#include <functional>
+#include <map>
+
+#include "absl/synchronization/mutex.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/spec/choices.h"
+#include "client/cli/text/message.h"
+#include "client/cpp/client.h"
+
+namespace knn::cli {
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kMisused = 2;
+
+// CLI11 would read the id "[a,b]" as the two ids a and b. A NUL, which no real argument holds, hides the bracket.
+std::string Shield(const std::string& word) { return word.ends_with(']') ? word + '\0' : word; }
+std::string Unshield(const std::string& word) { return word.substr(0, word.find('\0')); }
+
+// An empty value must not pass for a flag that was left out, as it would from an unset shell variable.
+CLI::Option* Text(CLI::App* command, const char* flag, const char* kind, std::string& value, const std::string& help) {
+  const auto filled = [](const std::string& text) { return std::string(text.empty() ? "the value is empty" : ""); };
+  return command->add_option(flag, value, help)->type_name(kind)->transform(Unshield)->check(filled);
+}
+
+// A flag that takes one value each time it is given.
+CLI::Option* Texts(CLI::App* command, const char* flag, const char* kind, std::vector<std::string>& values,
+                   const char* help) {
+  const auto store = [&values](const CLI::results_t& given) {
+    values = given;
+    return true;
+  };
+  return command->add_option(flag, store, help)->type_name(kind)->transform(Unshield)->take_all();
+}
+
+CLI::Option* AddIds(CLI::App* command, std::vector<std::string>& ids) {
+  return Texts(command, "ID", "", ids, "The ids; put -- before any that start with a dash")
+      ->expected(-1)
+      ->allow_extra_args();
+}
+
+void AddVoteFlags(CLI::App* command, VoteFlags& flags, const std::string& k_help) {
+  Text(command, "-k,--k", "N", flags.k, k_help);
+  Text(command, "--weights", "W", flags.weights,
+       "How distance weighs a vote: " + ChoiceNames(v1::Weighting::descriptor()));
+  Text(command, "--sigma", "S", flags.sigma, "Width of gaussian weights (default: the neighbours' median distance)");
+}
+
+void AddSettingFlags(CLI::App* command, SettingFlags& flags) {
+  Text(command, "--metric", "M", flags.metric, ChoiceNames(v1::Metric::descriptor()) + " (default: euclidean)");
+  Text(command, "--index", "I", flags.index, ChoiceNames(v1::Index::descriptor()) + " (default: auto)");
+  Text(command, "--scale", "S", flags.scale,
+       ChoiceNames(v1::Scaling_descriptor()) + " (default: z-score for most tables)");
+  Texts(command, "--feature-weight", "COL=W", flags.feature_weights, "Multiply a scaled feature by W");
+  AddVoteFlags(command, flags.defaults, "The k of queries that give none (default: 5)");
+}
+
+void AddSkipFlags(CLI::App* command, ColumnFlags& flags) {
+  Texts(command, "--ignore", "COL", flags.ignored, "Leave a column out");
+  Texts(command, "--na", "TEXT", flags.missing_texts, "Another text for a missing value, besides NA and an empty cell");
+}
+
+void AddColumnFlags(CLI::App* command, ColumnFlags& flags) {
+  Text(command, "--label", "COL", flags.label, "The column of classes, for classify");
+  Texts(command, "--target", "COL", flags.targets, "A column of numbers to predict, for regress");
+  Text(command, "--id", "COL", flags.id, "The column of ids; on import, rows replace stored points of the same id");
+  Text(command, "--point-weight", "COL", flags.point_weight, "The column that weighs each point's vote");
+  Texts(command, "--nominal", "COL", flags.nominal, "A feature whose values are categories");
+  Texts(command, "--ordinal", "COL=A,B,C", flags.ordinal, "A feature whose values are these levels, lowest first");
+  AddSkipFlags(command, flags);
+}
+
+CLI::Option* AddFile(CLI::App* command, FileFlags& flags) {
+  Text(command, "--encoding", "NAME", flags.encoding, "The encoding of text with no byte-order mark (default: UTF-8)");
+  Text(command, "--delimiter", "C", flags.delimiter, "The CSV separator (default: the header's, of , ; | and tab)");
+  command->add_flag("--header", flags.header, "The first line is the column names, though they are numbers");
+  return Text(command, "FILE", "", flags.path, "CSV with a header, .npy, an export, or - for standard input");
+}
+
+// Every command, and the variables that its flags fill in.
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "knn " KNN_VERSION);
+    app_.require_subcommand(0, 1);
+    app_.get_formatter()->column_width(32);
+    app_.footer(
+        "Examples:\n"
+        "  knn import penguins train.csv --label species\n"
+        "  knn classify penguins test.csv\n"
+        "  knn import --help");
+    AddServerFlags(&app_)->envname("KNN_SERVER");
+    AddImport();
+    AddQueries();
+    AddCollectionCommands();
+    AddPointCommands();
+  }
+
+  int Run(int argc, char** argv) {
+    import_.command_line.assign(argv, argv + argc);
+    std::vector<std::string> reversed;
+    for (int i = argc - 1; i > 0; --i) reversed.push_back(Shield(argv[i]));
+    try {
+      app_.parse(reversed);
+    } catch (const CLI::Success& help) {
+      return app_.exit(help);
+    } catch (const CLI::ParseError& error) {
+      const auto chosen = app_.get_subcommands();
+      Note(Cat("knn: ", error.what(), "; see knn ", chosen.empty() ? "" : chosen[0]->get_name() + " ", "--help"));
+      return kMisused;
+    }
+    if (app_.get_subcommands().empty()) {
+      std::fputs(app_.help().c_str(), stderr);
+      return kMisused;
+    }
+    const client::Client client(ClientOptions());
+    actions_.at(app_.get_subcommands()[0])(Target{client, name_});
+    return 0;
+  }
+
+ private:
+  // They may come before the command or after it. Returns --server.
+  CLI::Option* AddServerFlags(CLI::App* command) {
+    Text(command, "--timeout", "SECONDS", timeout_, "How long to wait for each reply, or for a server that is down")
+        ->group("Server");
+    return Text(command, "--server", "HOST:PORT", command == &app_ ? outer_server_ : server_,
+                "The address of knnd (default: KNN_SERVER, or " + client::Options().address + ")")
+        ->group("Server");
+  }
+
+  client::Options ClientOptions() const {
+    client::Options options;
+    if (!outer_server_.empty()) options.address = outer_server_;
+    if (!server_.empty()) options.address = server_;
+    if (timeout_.empty()) return options;
+    if (const std::optional<double> seconds = ParseNumber(timeout_)) {
+      options.timeout = absl::Seconds(*seconds);
+    } else if (!absl::ParseDuration(timeout_, &options.timeout)) {
+      options.timeout = absl::ZeroDuration();
+    }
+    if (options.timeout <= absl::ZeroDuration())
+      Fail("--timeout is ", Quoted(timeout_), ", but must be like 10, 500ms or 2m");
+    options.retry_for = options.timeout;
+    return options;
+  }
+
+  CLI::App* AddCommand(const char* name, const char* help, const std::string& examples,
+                       std::function<void(const Target&)> action) {
+    CLI::App* command = app_.add_subcommand(name, help)->footer("Examples:\n" + examples);
+    if (command->get_name() != "list") Text(command, "NAME", "", name_, "The collection")->required();
+    AddServerFlags(command);
+    actions_[command] = std::move(action);
+    return command;
+  }
+
+  void AddImport() {
+    CLI::App* command = AddCommand("import", "Add a file's rows to a collection, creating it if needed",
+                                   "  knn import penguins train.csv --label species\n"
+                                   "  knn import gems gems.csv --target price --ordinal cut=Fair,Good,Ideal\n"
+                                   "  knn import images vectors.npy --labels labels.txt --metric cosine",
+                                   [this](const Target& target) { Import(target, import_); });
+    FileFlags& file = import_.file;
+    AddColumnFlags(command, file.columns);
+    Texts(command, "--attribute", "COL", file.columns.attributes,
+          "Keep a column with each point, but not as a feature");
+    AddSettingFlags(command, import_.settings);
+    Text(command, "--labels", "FILE", file.labels, "The labels of a .npy's rows: a .npy, or one on each line");
+    Text(command, "--targets", "FILE", file.targets, "Their targets, likewise");
+    Text(command, "--ids", "FILE", file.ids, "Their ids, likewise");
+    command->add_flag("--round", file.round, "Round a .npy to float32 even where that loses precision");
+    AddFile(command, file)->required();
+    Text(command, "--resume", "TOKEN", import_.resume, "Continue an import that failed, as its message says");
+  }
+
+  // Adds what all three queries take, after each one's own flags.
+  void AddQueryFlags(CLI::App* command) {
+    Text(command, "-q,--query", "VALUES", query_.inline_query, "One query in place of a file: 1,2,3 or COL=V,COL=V");
+    command->add_flag("--raw", query_.raw, "Write text as it is, even if a spreadsheet would run it as a formula");
+    AddSkipFlags(command, query_.file.columns);
+    AddFile(command, query_.file);
+  }
+
+  void AddQueries() {
+    const std::string k_help = "The number of neighbours (default: the collection's)";
+    CLI::App* search = AddCommand("search", "Find the nearest points to each query",
+                                  "  knn search images queries.npy --k 10 > hits.csv\n"
+                                  "  knn search places --query lat=48.86,lng=2.35",
+                                  [this](const Target& target) { Search(target, query_); });
+    Text(search, "-k,--k", "N", query_.vote.k, k_help);
+    AddQueryFlags(search);
+
+    CLI::App* classify = AddCommand("classify", "Predict a label for each query",
+                                    "  knn classify penguins test.csv --k 7 --weights inverse\n"
+                                    "  knn classify penguins --query Dream,37.3,17.8,191,3350,NA --probabilities",
+                                    [this](const Target& target) { Classify(target, query_, classify_); });
+    AddVoteFlags(classify, query_.vote, k_help);
+    Texts(classify, "--class-weight", "LABEL=W", classify_.class_weights, "Multiply a label's votes by W");
+    classify->add_flag("--balanced", classify_.balanced, "Weigh each label inversely to its number of points");
+    Text(classify, "--tie-break", "T", classify_.tie_break,
+         "Who wins a tie: " + ChoiceNames(v1::TieBreak_descriptor()));
+    classify->add_flag("--probabilities", classify_.probabilities, "Add a column with every label's share");
+    Text(classify, "--label", "COL", query_.file.columns.label, "The column of true labels (default: as at import)");
+    Text(classify, "--labels", "FILE", query_.file.labels, "The true labels of a .npy's rows");
+
+    CLI::App* regress = AddCommand("regress", "Predict numbers for each query",
+                                   "  knn regress gems test.csv --average median --deviation",
+                                   [this](const Target& target) { Regress(target, query_, regress_); });
+    AddVoteFlags(regress, query_.vote, k_help);
+    Text(regress, "--average", "A", regress_.average, ChoiceNames(v1::Average_descriptor()) + " (default: mean)");
+    regress->add_flag("--deviation", regress_.deviation, "Add a column with the neighbours' deviation");
+    Texts(regress, "--target", "COL", query_.file.columns.targets, "A column of true targets (default: as at import)");
+    Text(regress, "--targets", "FILE", query_.file.targets, "The true targets of a .npy's rows");
+
+    for (CLI::App* command : {classify, regress}) {
+      command->add_flag("--neighbors,--neighbours", query_.neighbors, "Add a column with the neighbours");
+      AddQueryFlags(command);
+    }
+  }
+
+  void AddCollectionCommands() {
+    AddCommand("list", "List the collections", "  knn list",
+               [](const Target& target) { ListCollections(target.client); });
+    AddCommand("describe", "Show a collection's settings, state and columns", "  knn describe penguins --json",
+               [this](const Target& target) { Describe(target, json_); })
+        ->add_flag("--json", json_, "Write one JSON object, with the fit");
+    CLI::App* create = AddCommand("create", "Create an empty collection",
+                                  "  knn create images --dimensions 128 --metric cosine\n"
+                                  "  knn create pets --numeric mass --nominal coat --label kind --k 3",
+                                  [this](const Target& target) { Create(target, create_); });
+    Text(create, "--dimensions", "N", create_.dimensions, "Hold vectors of this length, rather than table rows");
+    Texts(create, "--numeric", "COL", create_.columns.numeric, "A feature whose values are numbers");
+    AddColumnFlags(create, create_.columns);
+    AddSettingFlags(create, create_.settings);
+    AddCommand("drop", "Delete a collection and its points", "  knn drop penguins", Drop);
+  }
+
+  void AddPointCommands() {
+    CLI::App* get = AddCommand("get", "Print points as JSON Lines", "  knn get penguins 000000000000 000000000001",
+                               [this](const Target& target) { Get(target, ids_); });
+    AddIds(get, ids_)->required();
+    CLI::App* remove =
+        AddCommand("delete", "Delete points", "  knn delete penguins 000000000007\n  knn delete penguins --all",
+                   [this](const Target& target) { Delete(target, ids_, all_); });
+    AddIds(remove, ids_);
+    remove->add_flag("--all", all_, "Delete every point, and keep the collection");
+    AddCommand("export", "Print a collection as JSON Lines that import reads back",
+               "  knn export penguins > penguins.jsonl\n  knn import copy penguins.jsonl", Export);
+  }
+
+  CLI::App app_{"The command line of knnd, a k-nearest-neighbour server.", "knn"};
+  std::map<const CLI::App*, std::function<void(const Target&)>> actions_;
+  std::string outer_server_;
+  std::string server_;
+  std::string timeout_;
+  std::string name_;
+  ImportFlags import_;
+  CreateFlags create_;
+  QueryFlags query_;
+  ClassifyFlags classify_;
+  RegressFlags regress_;
+  std::vector<std::string> ids_;
+  bool all_ = false;
+  bool json_ = false;
+};
+
+}  // namespace
+}  // namespace knn::cli
+
+int main(int argc, char** argv) {
+  // Debian builds Abseil with its deadlock detector on, which slows every lock in gRPC.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  try {
+    return knn::cli::CommandLine().Run(argc, argv);
+  } catch (const knn::cli::Failure& failure) {
+    knn::cli::Note("knn: " + failure.message());
+  } catch (const std::exception& error) {
+    knn::cli::Note(std::string("knn: ") + error.what());
+  }
+  return knn::cli::kFailed;
+}

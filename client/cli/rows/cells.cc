@@ -1,0 +1,88 @@
+#include "client/cli/rows/cells.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "client/cpp/utf8.h"
+#include "knn/v1/limits.h"
+
+namespace knn::cli {
+namespace {
+
+template <typename Value>
+Value Expect(const std::optional<Value>& value, std::string_view column, std::string_view cell, std::string_view what) {
+  if (!value) throw BadCell(column, Quoted(cell), " is not ", what);
+  return *value;
+}
+
+}  // namespace
+
+bool MissingTexts::operator()(std::string_view cell) const {
+  cell = Trim(cell);
+  return cell.empty() || cell == "NA" || std::ranges::find(extra_, cell) != extra_.end();
+}
+
+std::string NotANumber(std::string_view cell) {
+  return Cat(Quoted(cell), " is not a number; ",
+             ResemblesNumber(cell) ? "write it like -1234.5, with a decimal point and no grouping, currency or unit"
+                                   : Cat("if it means a missing value, give --na ", ShellWord(cell.substr(0, 64))));
+}
+
+double ReadNumber(std::string_view column, std::string_view cell) {
+  if (const std::optional<double> number = ParseNumber(cell)) return *number;
+  throw BadCell(column, NotANumber(cell));
+}
+
+double CheckMagnitude(std::string_view column, double number) {
+  if (std::abs(number) <= limits::kMagnitude) return number;
+  throw BadCell(column, number, " is not a number within ", limits::kMagnitude, " of zero");
+}
+
+std::string CheckText(std::string_view column, std::string_view text) {
+  if (text.size() > limits::kTextBytes) {
+    throw BadCell(column, Quoted(text), " has ", text.size(), " bytes, over the limit of ", limits::kTextBytes);
+  }
+  if (!client::IsUtf8(text)) throw BadCell(column, Quoted(text), " is not UTF-8");
+  return std::string(text);
+}
+
+void SetId(std::string_view column, std::string_view id, v1::Point* point) {
+  if (id.empty()) throw BadCell(column, "the id is empty");
+  point->set_id(CheckText(column, id));
+}
+
+void SetLabel(std::string_view column, std::string_view label, v1::Point* point) {
+  if (!label.empty()) point->set_label(CheckText(column, label));
+}
+
+void SetWeight(std::string_view column, double weight, v1::Point* point) {
+  if (weight < 0) throw BadCell(column, "the weight ", weight, " is negative");
+  point->set_weight(CheckMagnitude(column, weight));
+}
+
+void SetTargets(const std::vector<std::string>& columns, const std::vector<std::string_view>& cells,
+                const MissingTexts& missing, v1::Point* point) {
+  if (std::ranges::all_of(cells, std::cref(missing))) return;
+  for (size_t i = 0; i < cells.size(); ++i) {
+    if (missing(cells[i])) throw BadCell(columns[i], "this target is missing, but a row has all its targets or none");
+    point->add_targets(CheckMagnitude(columns[i], ReadNumber(columns[i], cells[i])));
+  }
+}
+
+void SetAttribute(const v1::AttributeColumn& column, std::string_view cell, const MissingTexts& missing,
+                  v1::Point* point) {
+  const bool text = column.type() == v1::ATTRIBUTE_TYPE_TEXT || column.type() == v1::ATTRIBUTE_TYPE_UNSPECIFIED;
+  if (text ? cell.empty() : missing(cell)) return;
+  v1::Attribute& attribute = (*point->mutable_attributes())[column.name()];
+  if (column.type() == v1::ATTRIBUTE_TYPE_INTEGER) {
+    attribute.set_integer(Expect(ParseInteger(cell), column.name(), cell, "a 64-bit integer"));
+  } else if (column.type() == v1::ATTRIBUTE_TYPE_NUMBER) {
+    attribute.set_number(ReadNumber(column.name(), cell));
+  } else if (column.type() == v1::ATTRIBUTE_TYPE_BOOLEAN) {
+    attribute.set_boolean(Expect(ParseBoolean(cell), column.name(), cell, "true or false"));
+  } else {
+    attribute.set_text(std::string(cell));
+  }
+}
+
+}  // namespace knn::cli

@@ -1,0 +1,57 @@
+// Checks single values against the API's limits, so that a bad one is named by its place in the user's file.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/cli/text/message.h"
+#include "knn/v1/point.pb.h"
+#include "knn/v1/spec.pb.h"
+
+namespace knn::cli {
+
+// A failure in the row being read. RowReader puts the file and the line in front of its message.
+class BadCell : public Failure {
+ public:
+  template <typename... Words>
+  explicit BadCell(std::string_view column, const Words&... words)
+      : Failure(Cat("column ", Quoted(column), ": ", words...)) {}
+};
+
+// The texts that stand for a missing value: the empty one, "NA", and those that the layout adds.
+class MissingTexts {
+ public:
+  explicit MissingTexts(const v1::FileLayout& layout)
+      : extra_(layout.missing_texts().begin(), layout.missing_texts().end()) {}
+
+  bool operator()(std::string_view cell) const;
+
+ private:
+  std::vector<std::string> extra_;
+};
+
+// Why a cell is not a number, and what to do about it.
+std::string NotANumber(std::string_view cell);
+
+// The functions below throw BadCell, naming `column`.
+
+double ReadNumber(std::string_view column, std::string_view cell);
+// Returns a table number, a target or a weight that is within the limit.
+double CheckMagnitude(std::string_view column, double number);
+// Returns an id, a label or a category that is UTF-8 and within the limit.
+std::string CheckText(std::string_view column, std::string_view text);
+
+void SetId(std::string_view column, std::string_view id, v1::Point* point);
+// An empty label is none.
+void SetLabel(std::string_view column, std::string_view label, v1::Point* point);
+void SetWeight(std::string_view column, double weight, v1::Point* point);
+// A point has all of its targets or none.
+void SetTargets(const std::vector<std::string>& columns, const std::vector<std::string_view>& cells,
+                const MissingTexts& missing, v1::Point* point);
+// An empty cell is no attribute, and so is a missing text in a column that is not of text.
+void SetAttribute(const v1::AttributeColumn& column, std::string_view cell, const MissingTexts& missing,
+                  v1::Point* point);
+
+}  // namespace knn::cli

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/container/flat_hash_set.h"
+#include "knn/v1/spec.pb.h"
+
+namespace knn::cli {
+
+// What the cells of one CSV column, missing ones aside, say about its type.
+class ColumnProfile {
+ public:
+  struct Cell {
+    std::string text;
+    size_t line = 0;
+  };
+
+  void Add(std::string_view cell, size_t line);
+
+  bool empty() const { return numbers_ + words_ == 0; }
+  bool numeric() const { return words_ == 0; }
+  // If the column is one of numbers but some cells are not, the first of those.
+  std::optional<Cell> StrayWord() const;
+  // Whether nearly every row has a text of its own, as with names and keys.
+  bool IsRowNames(size_t rows) const;
+  // The narrowest type that keeps every cell.
+  v1::AttributeType AttributeType() const;
+
+ private:
+  size_t numbers_ = 0;
+  size_t words_ = 0;
+  size_t words_like_numbers_ = 0;
+  Cell first_word_;
+  absl::flat_hash_set<size_t> word_hashes_;
+  bool all_integers_ = true;
+  bool all_booleans_ = true;
+  // Whether some number is a code that arithmetic would spoil, such as 007 or twenty digits.
+  bool has_code_ = false;
+};
+
+}  // namespace knn::cli

@@ -1,0 +1,152 @@
+#include <algorithm>
+#include <utility>
+
+#include "client/cli/files/csv_reader.h"
+#include "client/cli/rows/csv_spec.h"
+#include "client/cli/rows/source.h"
+#include "client/cli/spec/settings.h"
+
+namespace knn::cli {
+namespace {
+
+class CsvRows final : public RowReader {
+ public:
+  CsvRows(const InputFile& file, const FileFlags& flags, const v1::CollectionSpec& spec, Reading reading)
+      : RowReader(spec),
+        file_(file),
+        csv_(file, flags.encoding, flags.delimiter),
+        names_(HeaderNames(file, csv_)),
+        missing_(spec.file_layout()) {
+    for (const v1::Column& column : spec.table().columns()) features_.push_back(names_.Require(column.name()));
+    if (spec.has_vector()) CheckHeaderIsNames(file, csv_, flags);
+    if (!flags.columns.label.empty()) label_ = names_.Require(flags.columns.label);
+    FindRoles(spec, reading, !flags.columns.targets.empty());
+    if (spec.has_vector()) TakeDimensions(spec.vector().dimensions());
+    if (reading == Reading::kPoints) {
+      RefuseUnknownColumns();
+      return;
+    }
+    id_ = weight_ = std::nullopt;
+    attributes_.clear();
+    if (reading != Reading::kQueriesAndLabels) label_.reset();
+    if (reading != Reading::kQueriesAndTargets) targets_.clear();
+  }
+
+  std::string Where(size_t place) const override { return LineOf(file_, place); }
+  double progress() const override { return csv_.progress(); }
+
+ private:
+  // Only features must be in every file.
+  void FindRoles(const v1::CollectionSpec& spec, Reading reading, bool targets_required) {
+    const v1::FileLayout& layout = spec.file_layout();
+    if (!label_) label_ = names_.TakeIfFree(layout.label_column());
+    weight_ = names_.TakeIfFree(layout.weight_column());
+    target_names_ = TargetNames(spec);
+    const auto present = [&](const std::string& name) { return names_.Find(name).has_value(); };
+    const bool complete = std::ranges::all_of(target_names_, present);
+    if (complete || targets_required || (reading == Reading::kPoints && std::ranges::any_of(target_names_, present))) {
+      for (const std::string& name : target_names_) targets_.push_back(names_.Require(name));
+    }
+    for (const v1::AttributeColumn& attribute : layout.attribute_columns()) {
+      if (const auto column = names_.TakeIfFree(attribute.name())) attributes_.emplace_back(*column, attribute);
+    }
+    for (const std::string& name : layout.ignored_columns()) names_.TakeIfFree(name);
+    id_ = names_.TakeIfFree(layout.id_column().empty() ? "id" : layout.id_column());
+  }
+
+  // Dimensions have no names, so they are the columns that have no other role, in order.
+  void TakeDimensions(size_t dimensions) {
+    features_ = names_.Free();
+    std::vector<std::string> found;
+    for (const size_t column : features_) found.push_back(names_[names_.Require(names_[column])]);
+    if (found.size() != dimensions) {
+      Fail(file_.name(), " has ", Count(found.size(), "feature column"), " (", List(found),
+           "), but the collection's vectors have ", Count(dimensions, "dimension"));
+    }
+    for (size_t i = 0; i < dimensions; ++i) packer().Rename(i, found[i]);
+  }
+
+  // Values that would be lost must be given up in so many words.
+  void RefuseUnknownColumns() {
+    for (const size_t column : names_.Free()) {
+      const std::string word = ShellWord(names_[column]);
+      Fail(file_.name(), " has a column ", Quoted(names_[column]), " that the collection lacks; give --ignore ", word,
+           ", --attribute ", word, " or another role");
+    }
+    for (size_t column = 1; column < names_.size(); ++column) {
+      if (names_[column].empty()) unnamed_.push_back(column);
+    }
+  }
+
+  bool ReadRow(v1::Point* point) override {
+    if (!csv_.Next()) return false;
+    for (const size_t column : unnamed_) {
+      if (csv_[column].empty()) continue;
+      Fail(Where(place()), ": column ", column + 1, " has the value ", Quoted(csv_[column]),
+           " but no name in the header");
+    }
+    for (size_t i = 0; i < features_.size(); ++i) packer().AddCell(i, csv_[features_[i]]);
+    if (point == nullptr) return true;
+
+    if (id_) SetId(names_[*id_], csv_[*id_], point);
+    if (label_) SetLabel(names_[*label_], csv_[*label_], point);
+    if (weight_ && !missing_(csv_[*weight_])) {
+      SetWeight(names_[*weight_], ReadNumber(names_[*weight_], csv_[*weight_]), point);
+    }
+    target_cells_.clear();
+    for (const size_t column : targets_) target_cells_.push_back(csv_[column]);
+    SetTargets(target_names_, target_cells_, missing_, point);
+    for (const auto& [column, attribute] : attributes_) SetAttribute(attribute, csv_[column], missing_, point);
+    return true;
+  }
+
+  bool has_points() const override { return id_ || label_ || weight_ || !targets_.empty() || !attributes_.empty(); }
+  size_t place() const override { return csv_.line(); }
+
+  const InputFile& file_;
+  CsvReader csv_;
+  ColumnNames names_;
+  MissingTexts missing_;
+
+  // The positions in the file of the columns that are read.
+  std::vector<size_t> features_;
+  std::optional<size_t> id_;
+  std::optional<size_t> label_;
+  std::optional<size_t> weight_;
+  std::vector<size_t> targets_;
+  std::vector<std::pair<size_t, v1::AttributeColumn>> attributes_;
+  // These must be empty, as they are when each line ends with a separator.
+  std::vector<size_t> unnamed_;
+
+  std::vector<std::string> target_names_;
+  std::vector<std::string_view> target_cells_;
+};
+
+class Csv final : public Source {
+ public:
+  Csv(const InputFile& file, const FileFlags& flags) : file_(file), flags_(flags) {}
+
+  v1::CollectionSpec InferSpec() const override { return InferCsvSpec(file_, flags_); }
+
+  v1::CollectionSpec AdaptSpec(const v1::CollectionSpec& stored) const override {
+    return AdaptCsvSpec(file_, flags_, stored);
+  }
+
+  std::unique_ptr<RowReader> Open(const v1::CollectionSpec& spec, Reading reading) const override {
+    return std::make_unique<CsvRows>(file_, flags_, spec, reading);
+  }
+
+ private:
+  const InputFile& file_;
+  const FileFlags& flags_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> CsvSource(const InputFile& file, const FileFlags& flags) {
+  // A first row that does not fit the header says more about a title line than a column that is not found would.
+  CsvReader(file, flags.encoding, flags.delimiter).Next();
+  return std::make_unique<Csv>(file, flags);
+}
+
+}  // namespace knn::cli

@@ -1,0 +1,47 @@
+#include "client/cli/rows/row_reader.h"
+
+#include "knn/v1/limits.h"
+
+namespace knn::cli {
+namespace {
+
+// About what fills one request.
+constexpr size_t kBatchBytes = limits::kRequestBytes / 2;
+
+void CheckAttributes(const v1::Point& point) {
+  // The tags and lengths around one entry of the map.
+  constexpr size_t kEntryBytes = 12;
+  size_t bytes = 0;
+  for (const auto& [name, value] : point.attributes()) {
+    bytes += CheckText(name, name).size() + value.ByteSizeLong() + kEntryBytes;
+    if (bytes > limits::kAttributeBytes) {
+      throw BadCell(name, "the row's attributes are over the limit of ", limits::kAttributeBytes, " bytes");
+    }
+  }
+}
+
+}  // namespace
+
+Rows RowReader::Read(size_t max_rows) {
+  Rows rows;
+  try {
+    for (size_t bytes = 0; rows.size() < max_rows && bytes < kBatchBytes;) {
+      v1::Point* point = has_points() ? rows.points.Add() : nullptr;
+      if (!ReadRow(point)) {
+        if (point != nullptr) rows.points.RemoveLast();
+        break;
+      }
+      rows.places.push_back(place());
+      bytes += packer_.size() * sizeof(double);
+      if (point == nullptr) continue;
+      CheckAttributes(*point);
+      bytes += point->ByteSizeLong();
+    }
+  } catch (const BadCell& bad) {
+    Fail(Where(place()), ", ", bad.message());
+  }
+  rows.features = packer_.Take();
+  return rows;
+}
+
+}  // namespace knn::cli

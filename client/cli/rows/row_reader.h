@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/cli/rows/feature_packer.h"
+#include "knn/v1/point.pb.h"
+#include "knn/v1/spec.pb.h"
+
+namespace knn::cli {
+
+// Some consecutive rows of a file.
+struct Rows {
+  v1::Features features;
+  // For each row, all but its features; or nothing, if the file holds only features.
+  google::protobuf::RepeatedPtrField<v1::Point> points;
+  // For each row, the number by which a person finds it in the file.
+  std::vector<size_t> places;
+
+  size_t size() const { return places.size(); }
+};
+
+// One pass over the points or queries of a file. A subclass reads one row at a time.
+class RowReader {
+ public:
+  virtual ~RowReader() = default;
+
+  // Up to `max_rows` rows, fewer if they are large, and none at the end. One file is always cut at the same rows.
+  Rows Read(size_t max_rows);
+
+  // As in "points.csv, line 3".
+  virtual std::string Where(size_t place) const = 0;
+  // The share of the file that has been read.
+  virtual double progress() const = 0;
+
+ protected:
+  explicit RowReader(const v1::CollectionSpec& spec) : packer_(spec) {}
+
+  FeaturePacker& packer() { return packer_; }
+
+ private:
+  // Packs the next row's features and fills in the rest of it, or returns false at the end. `point` is null unless
+  // has_points().
+  virtual bool ReadRow(v1::Point* point) = 0;
+  virtual bool has_points() const = 0;
+  // The place of the row last read, or being read.
+  virtual size_t place() const = 0;
+
+  FeaturePacker packer_;
+};
+
+}  // namespace knn::cli

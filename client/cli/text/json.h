@@ -1,0 +1,30 @@
+// The JSON that knn writes. Each function returns one line, without its ending.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "client/cpp/batches.h"
+#include "knn/v1/collection_service.pb.h"
+#include "knn/v1/point.pb.h"
+#include "knn/v1/spec.pb.h"
+
+namespace knn::cli {
+
+// With the API's field names. Its counts are numbers, where the mapping of Protocol Buffers would make them strings.
+std::string CollectionJson(const v1::Collection& collection);
+
+// The first line of an export.
+std::string SpecJson(const v1::CollectionSpec& spec);
+
+// As in [{"id":"a","distance":0.5}].
+std::string NeighborsJson(std::span<const client::Hit> hits);
+
+// As in {"cat":0.6,"dog":0.4}, from `count` of the batch's shares.
+std::string ProbabilitiesJson(const v1::ClassificationBatch& batch, size_t first, size_t count);
+
+// A point with plain JSON values, which reads back unchanged. An attribute that is a number has a point or an exponent,
+// and one that is an integer has neither. Columns come in the spec's order and attributes in that of their names.
+std::string PointJson(const v1::Point& point, const v1::CollectionSpec& spec);
+
+}  // namespace knn::cli

@@ -1,0 +1,81 @@
+#include "client/cli/text/numbers.h"
+
+#include <strings.h>
+#include <unicode/uchar.h>
+#include <unicode/utf8.h>
+
+#include <cmath>
+
+namespace knn::cli {
+namespace {
+
+constexpr size_t kLongestUnit = 5;
+
+template <typename Number>
+std::optional<Number> ParseExactly(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+template <typename Number>
+std::optional<Number> Parse(std::string_view text) {
+  if (const std::optional<Number> number = ParseExactly<Number>(text)) return number;
+  text = Trim(text);
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  return ParseExactly<Number>(text);
+}
+
+bool LeadsNumber(UChar32 c) {
+  return (U_GET_GC_MASK(c) & (U_GC_SC_MASK | U_GC_SM_MASK | U_GC_PD_MASK | U_GC_ZS_MASK)) != 0 || c == '(' || c == '\'';
+}
+
+bool GroupsDigits(UChar32 c) { return c == '.' || c == ',' || c == '\'' || c == U'’' || u_isUWhiteSpace(c); }
+
+}  // namespace
+
+std::string_view Trim(std::string_view text) {
+  const auto space = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && space(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+std::optional<double> ParseNumber(std::string_view text) {
+  const std::optional<double> number = Parse<double>(text);
+  return number && std::isfinite(*number) ? number : std::nullopt;
+}
+
+std::optional<int64_t> ParseInteger(std::string_view text) { return Parse<int64_t>(text); }
+
+std::optional<bool> ParseBoolean(std::string_view text) {
+  const auto is = [&](std::string_view word) {
+    return text.size() == word.size() && strncasecmp(text.data(), word.data(), word.size()) == 0;
+  };
+  if (is("true")) return true;
+  if (is("false")) return false;
+  return std::nullopt;
+}
+
+// Signs and currency, then digits in groups, then a short unit that has no digit.
+bool ResemblesNumber(std::string_view text) {
+  const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
+  size_t digits = 0;
+  size_t unit = 0;
+  for (size_t at = 0; at < text.size() && unit <= kLongestUnit;) {
+    UChar32 c = 0;
+    U8_NEXT(bytes, at, text.size(), c);
+    if (u_isdigit(c)) {
+      if (unit > 0) return false;
+      ++digits;
+    } else if (digits == 0) {
+      if (!LeadsNumber(c) && !GroupsDigits(c)) return false;
+    } else if (unit > 0 || !GroupsDigits(c)) {
+      ++unit;
+    }
+  }
+  return digits > 0 && unit <= kLongestUnit;
+}
+
+}  // namespace knn::cli

@@ -1,0 +1,42 @@
+// Numbers as text, in no locale.
+#pragma once
+
+#include <array>
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace knn::cli {
+
+// The shortest text that reads back as the same number, without an allocation.
+class NumberText {
+ public:
+  static constexpr size_t kMaxBytes = 32;
+
+  template <typename Number>
+  explicit NumberText(Number number)
+      : size_(std::to_chars(digits_.data(), digits_.data() + kMaxBytes, number).ptr - digits_.data()) {}
+
+  std::string_view view() const { return {digits_.data(), size_}; }
+
+ private:
+  std::array<char, kMaxBytes> digits_;
+  size_t size_;
+};
+
+// The text without the spaces, tabs and line breaks around it.
+std::string_view Trim(std::string_view text);
+
+// A finite decimal number, which may have a sign, an exponent and spaces around it. "nan" and "inf" are words.
+std::optional<double> ParseNumber(std::string_view text);
+
+std::optional<int64_t> ParseInteger(std::string_view text);
+
+// "true" or "false", in any letter case.
+std::optional<bool> ParseBoolean(std::string_view text);
+
+// Whether a person would read the text as a number, as with "1,5", "1 200", "$3", "(4)", "5%" and "6 mm".
+bool ResemblesNumber(std::string_view text);
+
+}  // namespace knn::cli
