@@ -40,7 +40,7 @@ CLI::Option* Texts(CLI::App* command, const char* flag, const char* kind, std::v
 
 CLI::Option* AddIds(CLI::App* command, std::vector<std::string>& ids) {
   return Texts(command, "ID", "", ids, "The ids; put -- before any that start with a dash")
-      ->expected(-1)
+      ->expected(1, -1)
       ->allow_extra_args();
 }
 
@@ -94,7 +94,7 @@ class CommandLine {
         "  knn import penguins train.csv --label species\n"
         "  knn classify penguins test.csv\n"
         "  knn import --help");
-    AddServerFlags(&app_)->envname("KNN_SERVER");
+    AddServerFlags(&app_);
     AddImport();
     AddQueries();
     AddCollectionCommands();
@@ -124,18 +124,20 @@ class CommandLine {
   }
 
  private:
-  // They may come before the command or after it. Returns --server.
-  CLI::Option* AddServerFlags(CLI::App* command) {
+  // They may come before the command or after it.
+  void AddServerFlags(CLI::App* command) {
     Text(command, "--timeout", "SECONDS", timeout_, "How long to wait for each reply, or for a server that is down")
         ->group("Server");
-    return Text(command, "--server", "HOST:PORT", command == &app_ ? outer_server_ : server_,
-                "The address of knnd (default: KNN_SERVER, or " + client::Options().address + ")")
+    Text(command, "--server", "HOST:PORT", server_,
+         "The address of knnd (default: KNN_SERVER, or " + client::Options().address + ")")
         ->group("Server");
   }
 
   client::Options ClientOptions() const {
     client::Options options;
-    if (!outer_server_.empty()) options.address = outer_server_;
+    if (const char* address = std::getenv("KNN_SERVER"); address != nullptr && *address != '\0') {
+      options.address = address;
+    }
     if (!server_.empty()) options.address = server_;
     if (timeout_.empty()) return options;
     if (const std::optional<double> seconds = ParseNumber(timeout_)) {
@@ -143,8 +145,9 @@ class CommandLine {
     } else if (!absl::ParseDuration(timeout_, &options.timeout)) {
       options.timeout = absl::ZeroDuration();
     }
-    if (options.timeout <= absl::ZeroDuration())
+    if (options.timeout <= absl::ZeroDuration()) {
       Fail("--timeout is ", Quoted(timeout_), ", but must be like 10, 500ms or 2m");
+    }
     options.retry_for = options.timeout;
     return options;
   }
@@ -254,7 +257,6 @@ class CommandLine {
 
   CLI::App app_{"The command line of knnd, a k-nearest-neighbour server.", "knn"};
   std::map<const CLI::App*, std::function<void(const Target&)>> actions_;
-  std::string outer_server_;
   std::string server_;
   std::string timeout_;
   std::string name_;

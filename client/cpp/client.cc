@@ -103,7 +103,7 @@ absl::StatusOr<v1::Collection> Client::GetCollection(const std::string& name) co
 
 absl::StatusOr<std::vector<v1::Collection>> Client::ListCollections() const {
   std::vector<v1::Collection> all;
-  const absl::Status status = ForEachPage<v1::ListCollectionsResponse>(
+  absl::Status status = ForEachPage<v1::ListCollectionsResponse>(
       *transport_, "CollectionService/ListCollections", v1::ListCollectionsRequest(), [&](const auto& page) {
         all.insert(all.end(), page.collections().begin(), page.collections().end());
         return absl::OkStatus();
@@ -166,8 +166,9 @@ absl::StatusOr<v1::GetPointsResponse> Client::GetPoints(const std::string& colle
       auto request = RequestFor<v1::GetPointsRequest>(collection);
       request.mutable_ids()->Add(ids.begin() + part.begin, ids.begin() + part.end);
       v1::GetPointsResponse reply;
-      if (absl::Status status = transport_->Call("PointService/GetPoints", request, &reply); !status.ok())
+      if (absl::Status status = transport_->Call("PointService/GetPoints", request, &reply); !status.ok()) {
         return status;
+      }
       part.begin = part.end - reply.remaining_count();
       reply.clear_remaining_count();
       whole.MergeFrom(reply);

@@ -54,11 +54,20 @@ Fault FindFault(const Message& message) {
 
 }  // namespace
 
-bool IsUtf8(std::string_view text) {
+int32_t TakeCharacter(std::string_view& text) {
   const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
+  size_t length = 0;
   UChar32 character = 0;
-  for (size_t at = 0; at < text.size() && character >= 0;) U8_NEXT(bytes, at, text.size(), character);
-  return character >= 0;
+  U8_NEXT(bytes, length, text.size(), character);  // NOLINT(bugprone-inc-dec-in-conditions): inside ICU's macro
+  text.remove_prefix(length);
+  return character;
+}
+
+bool IsUtf8(std::string_view text) {
+  while (!text.empty()) {
+    if (TakeCharacter(text) < 0) return false;
+  }
+  return true;
 }
 
 absl::Status CheckUtf8(const Message& message) {

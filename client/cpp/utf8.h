@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include "absl/status/status.h"
@@ -9,6 +10,10 @@ class Message;
 }
 
 namespace knn::client {
+
+// Removes the first character from a text that is not empty, and returns it. Bytes that are not UTF-8 give a negative
+// one.
+int32_t TakeCharacter(std::string_view& text);
 
 bool IsUtf8(std::string_view text);
 

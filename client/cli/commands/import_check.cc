@@ -107,8 +107,9 @@ std::vector<std::string> ImportCheck::Doubts() const {
   if (!total_row_.empty()) doubts.push_back(total_row_ + " looks like a row of totals, but is imported as a point");
 
   const v1::FileLayout& layout = spec_.file_layout();
-  if (!layout.id_column().empty() && places_by_id_.empty())
+  if (!layout.id_column().empty() && places_by_id_.empty()) {
     doubts.emplace_back("no row has an id, so the server assigns them");
+  }
   if (!layout.label_column().empty() && labels_.empty()) doubts.emplace_back("no row has a label, so none will vote");
   if (!TargetNames(spec_).empty() && !has_targets_) doubts.emplace_back("no row has a target");
   return doubts;

@@ -17,8 +17,9 @@ void ApplyColumnFlags(const ColumnFlags& flags, v1::CollectionSpec* spec) {
   spec->mutable_file_layout()->mutable_ignored_columns()->Add(flags.ignored.begin(), flags.ignored.end());
   if (flags.targets.empty()) return;
   const size_t targets = std::max(1, spec->target_names_size());
-  if (flags.targets.size() != targets)
+  if (flags.targets.size() != targets) {
     Fail("the collection has ", Count(targets, "target"), "; give --target once for each");
+  }
   spec->mutable_target_names()->Assign(flags.targets.begin(), flags.targets.end());
 }
 

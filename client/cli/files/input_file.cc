@@ -26,8 +26,9 @@ InputFile::InputFile(const std::string& path) : name_(path == "-" ? "standard in
   }
   file_.reset(std::fopen(path.c_str(), "rb"));
   struct stat status{};
-  if (file_ == nullptr || fstat(fileno(file_.get()), &status) != 0)
+  if (file_ == nullptr || fstat(fileno(file_.get()), &status) != 0) {
     Fail("cannot open ", name_, ": ", std::strerror(errno));
+  }
   if (S_ISREG(status.st_mode)) {
     size_ = status.st_size;
   } else {

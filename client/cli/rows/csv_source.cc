@@ -58,6 +58,7 @@ class CsvRows final : public RowReader {
   void TakeDimensions(size_t dimensions) {
     features_ = names_.Free();
     std::vector<std::string> found;
+    found.reserve(features_.size());
     for (const size_t column : features_) found.push_back(names_[names_.Require(names_[column])]);
     if (found.size() != dimensions) {
       Fail(file_.name(), " has ", Count(found.size(), "feature column"), " (", List(found),

@@ -43,22 +43,25 @@ v1::CollectionSpec ReadSpec(const InputFile& file, LineReader& lines) {
   return spec;
 }
 
-const Json& Expect(bool holds, std::string_view key, const Json& value, std::string_view what) {
+void Expect(bool holds, std::string_view key, const Json& value, std::string_view what) {
   if (!holds) throw BadCell(key, Quoted(value.dump()), " is not ", what);
-  return value;
 }
 
 double Number(std::string_view key, const Json& value) {
-  return Expect(value.is_number(), key, value, "a number").get<double>();
+  Expect(value.is_number(), key, value, "a number");
+  return value.get<double>();
 }
 
-const std::string& Text(std::string_view key, const Json& value) {
-  return Expect(value.is_string(), key, value, "a string").get_ref<const std::string&>();
+std::string Text(std::string_view key, const Json& value) {
+  Expect(value.is_string(), key, value, "a string");
+  return value.get<std::string>();
 }
 
-const Json& Array(std::string_view key, const Json& value, size_t size) {
-  if (value.is_array() && value.size() == size) return value;
-  return Expect(false, key, value, "an array of " + Count(size, "number"));
+std::vector<double> Numbers(std::string_view key, const Json& value, size_t size) {
+  Expect(value.is_array() && value.size() == size, key, value, "an array of " + Count(size, "number"));
+  std::vector<double> numbers(size);
+  for (size_t i = 0; i < size; ++i) numbers[i] = Number(key, value[i]);
+  return numbers;
 }
 
 v1::Attribute ReadAttribute(std::string_view name, const Json& value) {
@@ -69,9 +72,11 @@ v1::Attribute ReadAttribute(std::string_view name, const Json& value) {
     attribute.set_boolean(value.get<bool>());
   } else if (value.is_number_integer()) {
     const bool fits = !value.is_number_unsigned() || std::in_range<int64_t>(value.get<uint64_t>());
-    attribute.set_integer(Expect(fits, name, value, "a 64-bit integer").get<int64_t>());
+    Expect(fits, name, value, "a 64-bit integer");
+    attribute.set_integer(value.get<int64_t>());
   } else {
-    attribute.set_number(Expect(value.is_number(), name, value, "a string, a number or a boolean").get<double>());
+    Expect(value.is_number(), name, value, "a string, a number or a boolean");
+    attribute.set_number(value.get<double>());
   }
   return attribute;
 }
@@ -94,18 +99,20 @@ class JsonRows final : public RowReader {
   bool ReadRow(v1::Point* point) override {
     const std::optional<Json> object = NextObject(file_, lines_);
     if (!object) return false;
-    if (!object->contains(features_key_))
+    if (!object->contains(features_key_)) {
       Fail(Where(place()), " has no ", Quoted(features_key_), ", as the collection needs");
+    }
     for (auto field = object->begin(); field != object->end(); ++field) ReadField(field.key(), *field, point);
     return true;
   }
 
   void ReadField(const std::string& key, const Json& value, v1::Point* point) {
     if (key == features_key_ && key == "row") {
-      PackRow(Expect(value.is_object(), key, value, "an object"));
+      Expect(value.is_object(), key, value, "an object");
+      PackRow(value);
     } else if (key == features_key_) {
       size_t i = 0;
-      for (const Json& number : Array(key, value, packer().size())) packer().AddNumber(i++, Number(key, number));
+      for (const double number : Numbers(key, value, packer().size())) packer().AddNumber(i++, number);
     } else if (key == "id") {
       SetId(key, Text(key, value), point);
     } else if (key == "label") {
@@ -113,8 +120,7 @@ class JsonRows final : public RowReader {
     } else if (key == "weight") {
       SetWeight(key, Number(key, value), point);
     } else if (key == "targets") {
-      for (const Json& target : Array(key, value, target_count_))
-        point->add_targets(CheckMagnitude(key, Number(key, target)));
+      for (const double target : Numbers(key, value, target_count_)) point->add_targets(CheckMagnitude(key, target));
     } else if (key == "attributes") {
       Expect(value.is_object(), key, value, "an object");
       for (auto entry = value.begin(); entry != value.end(); ++entry) {

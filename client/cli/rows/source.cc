@@ -23,8 +23,9 @@ std::unique_ptr<Source> OpenSource(const InputFile& file, const FileFlags& flags
          " is not; name a column with --label, --target or --id");
   }
   const std::string head = file.Head(4);
-  if (head.starts_with("PK\x03\x04"))
+  if (head.starts_with("PK\x03\x04")) {
     Fail(file.name(), " is a zip archive, such as .xlsx or .npz; save it as CSV or .npy");
+  }
   if (head.starts_with("\x1f\x8b")) Fail(file.name(), " is compressed; pipe it through zcat, and give - as the file");
 
   LineReader lines(file, flags.encoding);

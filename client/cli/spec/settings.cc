@@ -125,8 +125,9 @@ std::vector<std::vector<std::string>> DescribeColumns(const v1::CollectionSpec& 
   if (spec.has_vector()) add(Cat("x0 to ", DimensionName(FeatureCount(spec) - 1)), "float32", "vector");
   for (size_t i = 0; i < FeatureCount(spec); ++i) {
     const double weight = FeatureWeight(spec, i);
-    if (spec.has_table())
+    if (spec.has_table()) {
       add(spec.table().columns(i).name(), DescribeType(spec.table().columns(i)), FeatureRole(weight));
+    }
     if (spec.has_vector() && weight != 1) add(DimensionName(i), "float32", FeatureRole(weight));
   }
   add(layout.label_column(), "text", "label");

@@ -111,8 +111,9 @@ std::string SpecJson(const v1::CollectionSpec& spec) { return Cat("{\"spec\":", 
 
 std::string NeighborsJson(std::span<const client::Hit> hits) {
   Members members;
-  for (const client::Hit& hit : hits)
+  for (const client::Hit& hit : hits) {
     members.Add(Cat("{\"id\":", JsonString(hit.id), ",\"distance\":", hit.distance, "}"));
+  }
   return members.Array();
 }
 

@@ -6,6 +6,8 @@
 #include <cctype>
 #include <cstdio>
 
+#include "client/cpp/utf8.h"
+
 namespace knn::cli {
 namespace {
 
@@ -23,16 +25,13 @@ void Note(std::string_view line) { std::fputs((Printable(line) + '\n').c_str(), 
 
 std::string Printable(std::string_view text) {
   constexpr std::string_view kHex = "0123456789abcdef";
-  const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
   std::string shown;
-  for (size_t end = 0; end < text.size();) {
-    size_t at = end;
-    UChar32 character = 0;
-    U8_NEXT(bytes, end, text.size(), character);
-    if (Steers(character)) {
-      for (; at < end; ++at) shown += {'\\', 'x', kHex[bytes[at] / 16], kHex[bytes[at] % 16]};
-    } else {
-      shown += text.substr(at, end - at);
+  while (!text.empty()) {
+    std::string_view bytes = text;
+    const bool steers = Steers(client::TakeCharacter(text));
+    bytes.remove_suffix(text.size());
+    for (const unsigned char byte : bytes) {
+      shown += steers ? std::string{'\\', 'x', kHex[byte / 16], kHex[byte % 16]} : std::string(1, byte);
     }
   }
   return shown;

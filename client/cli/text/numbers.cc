@@ -1,10 +1,12 @@
 #include "client/cli/text/numbers.h"
 
-#include <strings.h>
 #include <unicode/uchar.h>
-#include <unicode/utf8.h>
 
+#include <algorithm>
+#include <cctype>
 #include <cmath>
+
+#include "client/cpp/utf8.h"
 
 namespace knn::cli {
 namespace {
@@ -51,7 +53,7 @@ std::optional<int64_t> ParseInteger(std::string_view text) { return Parse<int64_
 
 std::optional<bool> ParseBoolean(std::string_view text) {
   const auto is = [&](std::string_view word) {
-    return text.size() == word.size() && strncasecmp(text.data(), word.data(), word.size()) == 0;
+    return std::ranges::equal(text, word, [](unsigned char c, char lower) { return std::tolower(c) == lower; });
   };
   if (is("true")) return true;
   if (is("false")) return false;
@@ -60,12 +62,10 @@ std::optional<bool> ParseBoolean(std::string_view text) {
 
 // Signs and currency, then digits in groups, then a short unit that has no digit.
 bool ResemblesNumber(std::string_view text) {
-  const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
   size_t digits = 0;
   size_t unit = 0;
-  for (size_t at = 0; at < text.size() && unit <= kLongestUnit;) {
-    UChar32 c = 0;
-    U8_NEXT(bytes, at, text.size(), c);
+  while (!text.empty() && unit <= kLongestUnit) {
+    const UChar32 c = client::TakeCharacter(text);
     if (u_isdigit(c)) {
       if (unit > 0) return false;
       ++digits;

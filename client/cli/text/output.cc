@@ -45,7 +45,7 @@ void Output::Write(std::string_view text) {
   while (!text.empty()) {
     const size_t bytes = std::min(text.size(), kBufferBytes);
     MakeRoom(bytes);
-    end_ = std::copy_n(text.data(), bytes, end_);
+    end_ += text.copy(end_, bytes);
     text.remove_prefix(bytes);
   }
 }
