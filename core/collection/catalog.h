@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "core/collection/collection.h"
+#include "core/store/store.h"
+
+namespace knn {
+
+// The collections of a store, by name. Thread-safe.
+class Catalog {
+ public:
+  // Opens every collection. One that cannot be opened keeps its name and reports why, and the others serve. The store
+  // and the observer must outlive the catalogue and every collection that it hands out.
+  static absl::StatusOr<std::unique_ptr<Catalog>> Open(Store* store, const CollectionOptions& options,
+                                                       Observer* observer);
+
+  absl::StatusOr<std::shared_ptr<Collection>> Create(const std::string& name, const v1::CollectionSpec& spec);
+  // NOT_FOUND, or why the collection could not be opened.
+  absl::StatusOr<std::shared_ptr<Collection>> Find(const std::string& name) const;
+  // Calls that already hold the collection can still read it.
+  absl::Status Drop(const std::string& name);
+
+  // Brief descriptions of up to `limit` collections, in name order from `first` on.
+  std::vector<v1::Collection> List(const std::string& first, size_t limit) const;
+
+ private:
+  struct Entry {
+    std::string database;  // The collection's name and a uid that is never reused.
+    absl::StatusOr<std::shared_ptr<Collection>> collection;
+  };
+
+  Catalog(Store* store, const CollectionOptions& options, Observer* observer)
+      : store_(*store), options_(options), observer_(*observer) {}
+
+  Entry OpenEntry(const std::string& name, const std::string& database);
+  absl::StatusOr<Entry> FindEntry(const std::string& name) const;
+
+  Store& store_;
+  const CollectionOptions options_;
+  Observer& observer_;
+
+  std::mutex change_mutex_;   // Held through Create and Drop, so that Find never waits for the disk.
+  mutable std::mutex mutex_;  // Guards entries_, which changes only under both.
+  std::map<std::string, Entry> entries_;
+};
+
+}  // namespace knn

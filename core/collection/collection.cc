@@ -1,0 +1,109 @@
+#include "core/collection/collection.h"
+
+#include <utility>
+
+#include "core/data/status.h"
+#include "core/search/index_choice.h"
+
+namespace knn {
+namespace {
+
+std::shared_ptr<const Snapshot> SnapshotOf(const std::shared_ptr<const State>& state) {
+  return {state, &state->snapshot};
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<Collection>> Collection::Open(const std::string& name,
+                                                             std::unique_ptr<Database> database,
+                                                             const CollectionOptions& options, Observer* observer) {
+  KNN_ASSIGN_OR_RETURN(std::unique_ptr<Journal> journal, Journal::Open(name, Ledger(std::move(database)), observer));
+  return std::make_shared<Collection>(name, std::move(journal), options);
+}
+
+Collection::Collection(std::string name, std::unique_ptr<Journal> journal, const CollectionOptions& options)
+    : name_(std::move(name)), options_(options), journal_(std::move(journal)) {
+  if (options_.background) builder_.emplace(journal_.get(), options_);
+}
+
+template <typename Request>
+absl::StatusOr<store::v1::Receipt> Collection::Commit(const Request& request) {
+  KNN_ASSIGN_OR_RETURN(Write write, Write::Read(snapshot()->schema(), request));
+  absl::StatusOr<store::v1::Receipt> receipt = journal_->Commit(std::move(write));
+  if (builder_) builder_->NoteWrite();
+  return receipt;
+}
+
+absl::Status Collection::Upsert(const v1::UpsertPointsRequest& request, v1::UpsertPointsResponse& response,
+                                const IsCancelled& is_cancelled) {
+  if (builder_ && !builder_->WaitForRoom(is_cancelled)) return absl::CancelledError("the write was cancelled");
+  const bool was_small = journal_->state()->is_small(options_);
+  KNN_ASSIGN_OR_RETURN(const store::v1::Receipt receipt, Commit(request));
+  // From here on queries do not refit, so they must not be left with the fit of a few early points, or with none.
+  if (const std::shared_ptr<const State> state = journal_->state(); was_small && !state->is_small(options_)) {
+    FitUpTo(state->sequence);
+  }
+  response.set_inserted_count(receipt.inserted_count());
+  response.set_replaced_count(receipt.removed_count());
+  for (uint64_t i = 0; i < receipt.assigned_count(); ++i)
+    response.add_assigned_ids(AssignedId(receipt.first_assigned() + i));
+  return absl::OkStatus();
+}
+
+absl::Status Collection::Delete(const v1::DeletePointsRequest& request, v1::DeletePointsResponse& response) {
+  KNN_ASSIGN_OR_RETURN(const store::v1::Receipt receipt, Commit(request));
+  response.set_deleted_count(receipt.removed_count());
+  return absl::OkStatus();
+}
+
+std::shared_ptr<const Snapshot> Collection::snapshot() const { return SnapshotOf(journal_->state()); }
+
+std::shared_ptr<const Snapshot> Collection::SnapshotForQueries() {
+  const std::shared_ptr<const State> state = journal_->state();
+  if (!state->has_stale_fit() || !state->is_small(options_)) return SnapshotOf(state);
+  FitUpTo(state->sequence);
+  return snapshot();
+}
+
+void Collection::FitUpTo(uint64_t sequence) {
+  const auto is_behind = [sequence](const State& state) {
+    return state.has_stale_fit() && state.snapshot.space().fit().version() < sequence;
+  };
+  if (!is_behind(*journal_->state())) return;
+  journal_->Build([&](const State& state) { return is_behind(state) ? state.PlanSettling() : std::nullopt; });
+}
+
+absl::Status Collection::Wait(const IsCancelled& is_cancelled) {
+  if (!builder_) {
+    journal_->Build(std::mem_fn(&State::PlanSettling));
+  } else if (!builder_->WaitUntilSettled(is_cancelled)) {
+    return absl::CancelledError("the wait was cancelled");
+  }
+  return absl::OkStatus();
+}
+
+void Collection::Maintain() {
+  journal_->Build([&](const State& state) { return state.PlanUpkeep(options_); });
+}
+
+v1::Collection Collection::Describe(bool in_full) const {
+  const std::shared_ptr<const State> state = journal_->state();
+  const Snapshot& snapshot = state->snapshot;
+  v1::Collection out;
+  out.set_name(name_);
+  out.set_point_count(snapshot.count());
+  out.set_labeled_count(snapshot.count(Eligible::kLabeled));
+  out.set_targeted_count(snapshot.count(Eligible::kTargeted));
+  out.set_settled(state->is_settled());
+  *out.mutable_active_index() = ChooseIndex(snapshot.space());
+  out.set_segment_count(snapshot.sealed_count());
+  out.set_tail_size(snapshot.tail_size());
+  out.set_memory_bytes(snapshot.bytes());
+  if (in_full) {
+    *out.mutable_spec() = snapshot.schema().spec();
+    *out.mutable_fit() = snapshot.space().fit();
+  }
+  return out;
+}
+
+}  // namespace knn

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/collection/builder.h"
+#include "core/collection/journal.h"
+#include "knn/v1/collection_service.pb.h"
+#include "knn/v1/point_service.pb.h"
+
+namespace knn {
+
+// A named set of points that can be written and read. An acknowledged write is on disk, and in every snapshot taken
+// after it. Thread-safe.
+class Collection {
+ public:
+  // The observer must outlive the collection.
+  static absl::StatusOr<std::shared_ptr<Collection>> Open(const std::string& name, std::unique_ptr<Database> database,
+                                                          const CollectionOptions& options, Observer* observer);
+
+  Collection(std::string name, std::unique_ptr<Journal> journal, const CollectionOptions& options);
+
+  const std::string& name() const { return name_; }
+
+  absl::Status Upsert(const v1::UpsertPointsRequest& request, v1::UpsertPointsResponse& response,
+                      const IsCancelled& is_cancelled = nullptr);
+  absl::Status Delete(const v1::DeletePointsRequest& request, v1::DeletePointsResponse& response);
+
+  // The points as they are now. Never waits.
+  std::shared_ptr<const Snapshot> snapshot() const;
+  // The same, but a small collection is first refitted if it has changed.
+  std::shared_ptr<const Snapshot> SnapshotForQueries();
+
+  // Returns once the writes acknowledged before the call have settled.
+  absl::Status Wait(const IsCancelled& is_cancelled = nullptr);
+  // Runs the build that is due, if any, on the calling thread.
+  void Maintain();
+
+  // With `in_full`, the spec and the fit too.
+  v1::Collection Describe(bool in_full) const;
+
+  // Lets go of the database. Reads go on, and writes fail with NOT_FOUND.
+  void Close() { journal_->Close(); }
+
+ private:
+  template <typename Request>
+  absl::StatusOr<store::v1::Receipt> Commit(const Request& request);
+  // Brings the writes up to `sequence` into the fit, on the calling thread.
+  void FitUpTo(uint64_t sequence);
+
+  const std::string name_;
+  const CollectionOptions options_;
+  const std::unique_ptr<Journal> journal_;
+  std::optional<Builder> builder_;
+};
+
+}  // namespace knn

@@ -1,0 +1,169 @@
+#include "core/collection/journal.h"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "core/data/spec.h"
+#include "core/data/status.h"
+
+namespace knn {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// A build catches up this many times without the lock. Writers wait while it replays what is left.
+constexpr int kUnlockedReplays = 3;
+
+}  // namespace
+
+Journal::Journal(std::string name, Ledger ledger, Observer* observer)
+    : name_(std::move(name)), observer_(*observer), ledger_(std::move(ledger)) {}
+
+absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(std::string name, Ledger ledger, Observer* observer) {
+  KNN_ASSIGN_OR_RETURN(const store::v1::Manifest manifest, ledger.ReadManifest());
+  KNN_ASSIGN_OR_RETURN(v1::CollectionSpec spec, ResolveSpec(manifest.spec()));
+  std::unique_ptr<Journal> journal(new Journal(std::move(name), std::move(ledger), observer));
+  KNN_RETURN_IF_ERROR(journal->Load(std::make_shared<Schema>(std::move(spec))));
+  return journal;
+}
+
+std::shared_ptr<const State> Journal::state() const {
+  const std::lock_guard lock(mutex_);
+  return state_;
+}
+
+absl::StatusOr<store::v1::Receipt> Journal::Commit(Write write) {
+  Pending pending{.write = std::move(write), .outcome = std::nullopt};
+  {
+    const std::lock_guard lock(mutex_);
+    queue_.push_back(&pending);
+  }
+  const std::lock_guard write_lock(write_mutex_);
+  if (!pending.outcome) {
+    std::vector<Pending*> group;
+    {
+      const std::lock_guard lock(mutex_);
+      group.swap(queue_);
+    }
+    if (const absl::Status status = CommitGroup(group); !status.ok()) {
+      for (Pending* member : group) member->outcome.emplace(status);
+    }
+  }
+  return *std::move(pending.outcome);
+}
+
+absl::Status Journal::CommitGroup(const std::vector<Pending*>& group) {
+  if (!ledger_) return Error(absl::StatusCode::kNotFound, "collection {} was deleted", Quote(name_));
+  if (unsure_) KNN_RETURN_IF_ERROR(Recover());
+
+  const Ledger::Time now = std::chrono::system_clock::now();
+  State next = *state();
+  std::vector<Record> records;
+  for (Pending* member : group) member->outcome = Stage(member->write, next, records, now);
+  if (records.empty()) return absl::OkStatus();
+
+  store::v1::Progress progress;
+  progress.set_sequence(next.sequence);
+  progress.set_next_id(next.next_id);
+  const Clock::time_point start = Clock::now();
+  if (const absl::Status status = ledger_->Commit(records, progress, now); !status.ok()) {
+    unsure_ = true;
+    observer_.OnError(name_, status);
+    return At("the write may or may not be stored; retry it with the same request_id", status);
+  }
+  observer_.OnSync(Clock::now() - start);
+  for (Record& record : records) {
+    if (replay_) replay_->push_back(std::move(record.change));
+  }
+  Publish(std::move(next));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<store::v1::Receipt> Journal::Stage(Write& write, State& state, std::vector<Record>& records,
+                                                  Ledger::Time now) {
+  if (!write.request_id.empty()) {
+    KNN_ASSIGN_OR_RETURN(std::optional<store::v1::Receipt> earlier, ledger_->FindReceipt(write.request_id, now));
+    const auto staged = std::ranges::find(records, write.request_id, &Record::request_id);
+    if (staged != records.end()) earlier = staged->receipt;
+    if (earlier && earlier->fingerprint() == write.fingerprint) return *earlier;
+    if (earlier) return Invalid("request_id {} was already used for a different write", Quote(write.request_id));
+  }
+  KNN_ASSIGN_OR_RETURN(Record record, write.ApplyTo(state));
+  return records.emplace_back(std::move(record)).receipt;
+}
+
+absl::Status Journal::Recover() {
+  KNN_ASSIGN_OR_RETURN(const store::v1::Progress progress, ledger_->ReadProgress());
+  const std::shared_ptr<const State> current = state();
+  if (progress.sequence() != current->sequence) KNN_RETURN_IF_ERROR(Load(current->snapshot.space().shared_schema()));
+  unsure_ = false;
+  return absl::OkStatus();
+}
+
+absl::Status Journal::Load(const std::shared_ptr<const Schema>& schema) {
+  KNN_ASSIGN_OR_RETURN(Ledger::Contents contents, ledger_->ReadContents(*schema));
+  replay_.reset();
+  Publish({.snapshot = Snapshot(std::make_shared<Space>(schema, std::move(contents.fit)), std::move(contents.points)),
+           .sequence = contents.progress.sequence(),
+           .next_id = contents.progress.next_id()});
+  return absl::OkStatus();
+}
+
+std::optional<uint64_t> Journal::Build(absl::FunctionRef<std::optional<BuildPlan>(const State&)> plan) {
+  const std::lock_guard build_lock(build_mutex_);
+  while (true) {
+    std::unique_lock write_lock(write_mutex_);
+    if (!ledger_) return std::nullopt;
+    State next = *state();
+    const uint64_t sequence = next.sequence;
+    const std::optional<BuildPlan> chosen = plan(next);
+    if (!chosen) return sequence;
+    replay_.emplace();
+    write_lock.unlock();
+
+    const Clock::time_point start = Clock::now();
+    size_t points = 0;
+    for (const SegmentView& view : next.snapshot.views().subspan(chosen->first_view)) points += view.live().count();
+    next.Build(*chosen);
+    if (!ReplayAndPublish(std::move(next), chosen->refit)) continue;
+    observer_.OnBuild(name_, points, chosen->refit, Clock::now() - start);
+    return sequence;
+  }
+}
+
+bool Journal::ReplayAndPublish(State built, bool refitted) {
+  std::unique_lock write_lock(write_mutex_);
+  for (int round = 0; replay_ && !replay_->empty(); ++round) {
+    const std::vector<Change> changes = std::exchange(*replay_, {});
+    if (round < kUnlockedReplays) write_lock.unlock();
+    for (const Change& change : changes) built.Apply(change);
+    if (!write_lock) write_lock.lock();
+  }
+  if (!replay_) return false;
+  replay_.reset();
+  built.next_id = state()->next_id;
+  // Reads go on when the disk is full. The fit follows from the points, so after a restart it is made again.
+  if (refitted) {
+    if (const absl::Status status = ledger_->SetFit(built.snapshot.space().fit()); !status.ok()) {
+      observer_.OnError(name_, status);
+    }
+  }
+  Publish(std::move(built));
+  return true;
+}
+
+void Journal::Close() {
+  const std::lock_guard write_lock(write_mutex_);
+  ledger_.reset();
+  replay_.reset();
+}
+
+void Journal::Publish(State state) {
+  // Declared before the lock, so that the old state is freed after it.
+  auto other = std::make_shared<const State>(std::move(state));
+  const std::lock_guard lock(mutex_);
+  state_.swap(other);
+}
+
+}  // namespace knn

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/collection/options.h"
+#include "core/collection/state.h"
+#include "core/collection/write.h"
+#include "core/store/ledger.h"
+
+namespace knn {
+
+// Moves a collection from one state to the next, by writes and by builds, and keeps the stored records in step. A state
+// is published only once its writes are on disk. Thread-safe.
+class Journal {
+ public:
+  // Reads the stored collection. The observer must outlive the journal.
+  static absl::StatusOr<std::unique_ptr<Journal>> Open(std::string name, Ledger ledger, Observer* observer);
+
+  // Never waits for a write or a build.
+  std::shared_ptr<const State> state() const;
+
+  // Writes that arrive while another is being synced share the next sync.
+  absl::StatusOr<store::v1::Receipt> Commit(Write write);
+
+  // Carries out the build that `plan` picks for the current state, if any, while writes go on; then replays those
+  // writes and publishes the result. Builds run one at a time. Returns the sequence that the plan was made at, or
+  // nothing once the journal is closed.
+  std::optional<uint64_t> Build(absl::FunctionRef<std::optional<BuildPlan>(const State&)> plan);
+
+  // Lets go of the database. Writes then fail with NOT_FOUND, and builds do nothing.
+  void Close();
+
+ private:
+  struct Pending {
+    Write write;
+    std::optional<absl::StatusOr<store::v1::Receipt>> outcome;
+  };
+
+  Journal(std::string name, Ledger ledger, Observer* observer);
+
+  // These need write_mutex_.
+  absl::Status Load(const std::shared_ptr<const Schema>& schema);
+  absl::Status Recover();
+  absl::Status CommitGroup(const std::vector<Pending*>& group);
+  // Applies a write to `state` and adds its record to `records`, unless it is a retry.
+  absl::StatusOr<store::v1::Receipt> Stage(Write& write, State& state, std::vector<Record>& records, Ledger::Time now);
+  void Publish(State state);
+
+  // Returns false if the build has been overtaken by a reload or by Close.
+  bool ReplayAndPublish(State built, bool refitted);
+
+  const std::string name_;
+  Observer& observer_;
+
+  std::mutex build_mutex_;  // Held through a build. Taken before write_mutex_.
+
+  std::mutex write_mutex_;  // Guards the next three, and is held to publish.
+  std::optional<Ledger> ledger_;
+  bool unsure_ = false;                        // A write failed, and may be on disk all the same.
+  std::optional<std::vector<Change>> replay_;  // What the running build has yet to see.
+
+  mutable std::mutex mutex_;  // Guards the next two. Taken last, and held only for a moment.
+  std::shared_ptr<const State> state_;
+  std::vector<Pending*> queue_;
+};
+
+}  // namespace knn

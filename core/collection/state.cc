@@ -1,0 +1,58 @@
+#include "core/collection/state.h"
+
+#include <algorithm>
+
+#include "core/features/embedding.h"
+#include "core/features/fit.h"
+
+namespace knn {
+
+size_t State::Apply(const Change& change) {
+  const size_t removed = snapshot.Apply(change);
+  const size_t changed = change.upserts ? change.upserts->size() : removed;
+  if (changed > 0) ++sequence;
+  changed_rows += changed;
+  if (change.upserts && !has_new_category) {
+    has_new_category = Embedding(snapshot.space(), change.upserts->rows).HasUnseenCategory();
+  }
+  return removed;
+}
+
+void State::Build(BuildPlan plan) {
+  if (!plan.refit) return snapshot.Merge(plan.first_view);
+  snapshot.Refit(sequence);
+  changed_rows = 0;
+  has_new_category = false;
+}
+
+bool State::has_stale_fit() const {
+  return NeedsFit(snapshot.schema()) && snapshot.space().fit().version() != sequence;
+}
+
+bool State::is_small(const CollectionOptions& options) const {
+  return snapshot.count() * snapshot.schema().feature_count() <= options.small_cells;
+}
+
+std::optional<BuildPlan> State::PlanSettling() const {
+  if (is_settled()) return std::nullopt;
+  return BuildPlan{.first_view = 0, .refit = has_stale_fit()};
+}
+
+std::optional<BuildPlan> State::PlanUpkeep(const CollectionOptions& options) const {
+  const bool drifted = has_new_category || 4 * changed_rows >= snapshot.space().fit().point_count();
+  if (has_stale_fit() && drifted && !is_small(options)) return PlanSettling();
+
+  const std::span<const SegmentView> views = snapshot.views();
+  const size_t sealed = snapshot.sealed_count();
+  const auto needs_vacuum = [](const SegmentView& view) { return 4 * view.live().count() < 3 * view.segment().size(); };
+  size_t first = std::ranges::find_if(views.first(sealed), needs_vacuum) - views.begin();
+  if (first == sealed && snapshot.tail_size() < options.seal_rows) return std::nullopt;
+
+  // An older segment joins in unless it is much larger, so sizes fall geometrically and segments stay few.
+  size_t rows = 0;
+  for (const SegmentView& view : views.subspan(first)) rows += view.live().count();
+  for (; first > 0 && views[first - 1].live().count() <= 3 * rows; --first) rows += views[first - 1].live().count();
+  return BuildPlan{.first_view = first, .refit = false};
+}
+
+}  // namespace knn

@@ -1,0 +1,174 @@
+#include "core/collection/write.h"
+
+#include <fmt/compile.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "core/data/point_messages.h"
+#include "core/data/status.h"
+#include "core/store/stored_points.h"
+#include "knn/v1/limits.h"
+
+namespace knn {
+namespace {
+
+constexpr size_t kAssignedIdDigits = 12;
+
+uint32_t Fingerprint(uint32_t seed, const TextColumn& texts) {
+  std::string joined;
+  for (size_t i = 0; i < texts.size(); ++i) {
+    fmt::format_to(std::back_inserter(joined), FMT_COMPILE("{}:"), texts[i].size());
+    joined += texts[i];
+  }
+  return joined.empty() ? seed : crc32_z(seed, reinterpret_cast<const Bytef*>(joined.data()), joined.size());
+}
+
+// The last row with each id, in id order.
+std::vector<RowRef> LastUses(const TextColumn& ids) {
+  std::vector<RowRef> refs(ids.size());
+  for (uint32_t row = 0; row < refs.size(); ++row) refs[row] = {0, row};
+  const auto id = [&](RowRef ref) { return ids[ref.row]; };
+  if (!std::ranges::is_sorted(refs, {}, id)) std::ranges::stable_sort(refs, {}, id);
+  const auto same = [&](RowRef a, RowRef b) { return id(a) == id(b); };
+  refs.erase(refs.begin(), std::unique(refs.rbegin(), refs.rend(), same).base());
+  return refs;
+}
+
+// The lowest number from `first` on that starts a run of `count` ids which neither the snapshot nor `given` uses.
+uint64_t FindFreeRun(const Snapshot& snapshot, const TextColumn& given, uint64_t first, size_t count) {
+  absl::flat_hash_set<uint64_t> taken;
+  for (size_t row = 0; row < given.size(); ++row) {
+    const std::string_view id = given[row];
+    uint64_t number = 0;
+    if (id.size() == kAssignedIdDigits && std::from_chars(id.begin(), id.end(), number).ptr == id.end()) {
+      taken.insert(number);
+    }
+  }
+  // Usually no stored id sorts after the first, and none needs looking up.
+  const std::string first_id = AssignedId(first);
+  const bool may_be_stored = std::ranges::any_of(snapshot.views(), [&](const SegmentView& view) {
+    const Segment& segment = view.segment();
+    return segment.points().ids[segment.RowAt(segment.size() - 1)] >= first_id;
+  });
+  for (uint64_t number = first; number < first + count; ++number) {
+    if (taken.contains(number) || (may_be_stored && snapshot.Find(AssignedId(number)))) first = number + 1;
+  }
+  return first;
+}
+
+TextColumn AssignIds(const State& state, const TextColumn& given, store::v1::Receipt& receipt) {
+  size_t count = 0;
+  for (size_t row = 0; row < given.size(); ++row) count += given[row].empty() ? 1 : 0;
+  if (count == 0) return given;
+  uint64_t number = FindFreeRun(state.snapshot, given, state.next_id, count);
+  receipt.set_first_assigned(number);
+  receipt.set_assigned_count(count);
+  TextColumn ids;
+  for (size_t row = 0; row < given.size(); ++row) ids.push_back(given[row].empty() ? AssignedId(number++) : given[row]);
+  return ids;
+}
+
+size_t CountCategories(const Snapshot& snapshot, size_t slot, bool live_only) {
+  absl::flat_hash_set<std::string_view> categories;
+  for (const SegmentView& view : snapshot.views()) {
+    const CodedColumn& column = view.segment().points().rows.categories[slot];
+    std::vector<bool> used(column.dictionary.size(), !live_only);
+    for (size_t row = 0; live_only && row < column.codes.size(); ++row) {
+      if (column.has(row) && view.live().contains(row)) used[column.codes[row]] = true;
+    }
+    for (size_t code = 0; code < used.size(); ++code) {
+      if (used[code]) categories.insert(column.dictionary[code]);
+    }
+  }
+  return categories.size();
+}
+
+absl::Status CheckCategories(const Snapshot& snapshot) {
+  const Schema& schema = snapshot.schema();
+  for (size_t slot = 0; slot < schema.nominal_features().size(); ++slot) {
+    // Reading the dictionaries is quick, and nearly always enough.
+    if (CountCategories(snapshot, slot, /*live_only=*/false) <= limits::kCategories) continue;
+    if (const size_t count = CountCategories(snapshot, slot, /*live_only=*/true); count > limits::kCategories) {
+      return Invalid("column {} would have {} categories; the limit is {}",
+                     Quote(schema.column(schema.nominal_features()[slot]).name()), count, limits::kCategories);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckNoneStored(const Snapshot& snapshot, const TextColumn& ids) {
+  for (size_t row = 0; row < ids.size(); ++row) {
+    if (snapshot.Find(ids[row])) {
+      return Error(absl::StatusCode::kAlreadyExists, "row {}: the id {} is already stored", row, Quote(ids[row]));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::string AssignedId(uint64_t number) { return fmt::format(FMT_COMPILE("{:0{}}"), number, kAssignedIdDigits); }
+
+absl::StatusOr<Write> Write::Read(const Schema& schema, const v1::UpsertPointsRequest& request) {
+  KNN_RETURN_IF_ERROR(CheckText("request_id", request.request_id(), /*may_be_empty=*/true));
+  Write write;
+  KNN_ASSIGN_OR_RETURN(write.upserts, ReadPoints(schema, request));
+  write.encoded_upserts = EncodePoints(*write.upserts);
+  write.insert_only = request.insert_only();
+  write.request_id = request.request_id();
+  write.fingerprint = Fingerprint(Fingerprint(write.insert_only ? 1 : 0, write.upserts->ids), write.encoded_upserts);
+  return write;
+}
+
+absl::StatusOr<Write> Write::Read(const Schema& /*schema*/, const v1::DeletePointsRequest& request) {
+  KNN_RETURN_IF_ERROR(CheckText("request_id", request.request_id(), /*may_be_empty=*/true));
+  if (request.all() && !request.ids().empty()) return Invalid("give either ids or all, not both");
+  if (!request.all() && request.ids().empty()) return Invalid("no ids were given; to delete every point, set all");
+  KNN_RETURN_IF_ERROR(CheckCount("the number of ids", request.ids_size(), limits::kRowsPerRequest));
+  TextColumn ids;
+  for (const std::string& id : request.ids()) {
+    if (const absl::Status status = CheckText("the id", id); !status.ok()) {
+      return At(fmt::format("row {}", ids.size()), status);
+    }
+    ids.push_back(id);
+  }
+  Write write;
+  write.deletion.deletes = TextColumn::Gather(std::array{&std::as_const(ids)}, LastUses(ids));
+  write.deletion.deletes_all = request.all();
+  write.request_id = request.request_id();
+  write.fingerprint = Fingerprint(2, ids);
+  return write;
+}
+
+absl::StatusOr<Record> Write::ApplyTo(State& state) {
+  Record record{.change = std::move(deletion), .encoded_upserts = {}, .request_id = request_id, .receipt = {}};
+  store::v1::Receipt& receipt = record.receipt;
+  receipt.set_fingerprint(fingerprint);
+  if (!upserts) {
+    receipt.set_removed_count(state.Apply(record.change));
+    return record;
+  }
+
+  upserts->ids = AssignIds(state, upserts->ids, receipt);
+  const std::vector<RowRef> kept = LastUses(upserts->ids);
+  record.change.upserts =
+      std::make_shared<Points>(Points::Gather(state.snapshot.schema(), std::array{&std::as_const(*upserts)}, kept));
+  record.encoded_upserts = TextColumn::Gather(std::array{&std::as_const(encoded_upserts)}, kept);
+
+  State next = state;
+  receipt.set_removed_count(next.Apply(record.change));
+  receipt.set_inserted_count(kept.size() - receipt.removed_count());
+  if (insert_only && receipt.removed_count() > 0) KNN_RETURN_IF_ERROR(CheckNoneStored(state.snapshot, upserts->ids));
+  KNN_RETURN_IF_ERROR(CheckCategories(next.snapshot));
+  next.next_id = std::max(next.next_id, receipt.first_assigned() + receipt.assigned_count());
+  state = std::move(next);
+  return record;
+}
+
+}  // namespace knn

@@ -1,0 +1,35 @@
+// From a request to the record that is logged.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "core/collection/state.h"
+#include "core/store/ledger.h"
+#include "knn/v1/point_service.pb.h"
+
+namespace knn {
+
+// A request that is valid in itself. Reading one needs no lock.
+struct Write {
+  static absl::StatusOr<Write> Read(const Schema& schema, const v1::UpsertPointsRequest& request);
+  static absl::StatusOr<Write> Read(const Schema& schema, const v1::DeletePointsRequest& request);
+
+  // Checks the write against the points that are there, assigns its ids, and applies it to `state`, which an error
+  // leaves as it was. Uses the write up.
+  absl::StatusOr<Record> ApplyTo(State& state);
+
+  std::optional<Points> upserts;  // In the request's order, with empty ids where it gave none.
+  TextColumn encoded_upserts;
+  bool insert_only = false;
+  Change deletion;  // If there are no upserts.
+  std::string request_id;
+  uint32_t fingerprint = 0;
+};
+
+// The id that the server assigns for a number.
+std::string AssignedId(uint64_t number);
+
+}  // namespace knn

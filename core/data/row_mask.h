@@ -1,0 +1,39 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace knn {
+
+// A set of the rows of one segment.
+class RowMask {
+ public:
+  static constexpr size_t kWordRows = 32;
+
+  // The rows below `rows` for which `includes(row)` is true.
+  template <typename Predicate>
+  RowMask(size_t rows, Predicate includes) : words_((rows + kWordRows - 1) / kWordRows) {
+    for (size_t row = 0; row < rows; ++row) words_[row / kWordRows] |= includes(row) ? Bit(row) : 0;
+    for (const uint32_t word : words_) count_ += std::popcount(word);
+  }
+
+  bool contains(size_t row) const { return (words_[row / kWordRows] & Bit(row)) != 0; }
+  void Remove(size_t row) {
+    count_ -= contains(row) ? 1 : 0;
+    words_[row / kWordRows] &= ~Bit(row);
+  }
+
+  size_t count() const { return count_; }
+  // Row r is bit r % 32 of word r / 32. Bits past the last row are clear.
+  const uint32_t* words() const { return words_.data(); }
+
+ private:
+  static uint32_t Bit(size_t row) { return uint32_t{1} << (row % kWordRows); }
+
+  std::vector<uint32_t> words_;
+  size_t count_ = 0;
+};
+
+}  // namespace knn

@@ -1,0 +1,49 @@
+#include "core/data/text_column.h"
+
+#include <algorithm>
+#include <vector>
+
+namespace knn {
+
+TextColumn TextColumn::Gather(std::span<const TextColumn* const> sources, std::span<const RowRef> refs) {
+  TextColumn out;
+  if (refs.empty() || std::ranges::all_of(sources, &TextColumn::empty)) return out;
+  const auto text = [&](RowRef ref) {
+    const TextColumn& source = *sources[ref.source];
+    return source.empty() ? std::string_view() : source[ref.row];
+  };
+  out.offsets_.resize(refs.size() + 1);
+  out.offsets_[0] = 0;
+  for (size_t i = 0; i < refs.size(); ++i) out.offsets_[i + 1] = out.offsets_[i] + text(refs[i]).size();
+  out.text_.resize(out.offsets_.back());
+  for (size_t i = 0; i < refs.size(); ++i) std::ranges::copy(text(refs[i]), out.text_.data() + out.offsets_[i]);
+  return out;
+}
+
+CodedColumn CodedColumn::Gather(std::span<const CodedColumn* const> sources, std::span<const RowRef> refs) {
+  CodedColumn out;
+  Coder coder(&out.dictionary);
+  std::vector<std::vector<uint32_t>> recoded;
+  recoded.reserve(sources.size());
+  for (const CodedColumn* source : sources) recoded.emplace_back(source->dictionary.size(), kMissing);
+  out.codes.resize(refs.size());
+  for (size_t i = 0; i < refs.size(); ++i) {
+    const CodedColumn& source = *sources[refs[i].source];
+    uint32_t code = source.dictionary.empty() ? kMissing : source.codes[refs[i].row];
+    if (code != kMissing) {
+      uint32_t& known = recoded[refs[i].source][code];
+      if (known == kMissing) known = coder(source.dictionary[code]);
+      code = known;
+    }
+    out.codes[i] = code;
+  }
+  return out;
+}
+
+uint32_t Coder::operator()(std::string_view text) {
+  const auto [entry, added] = codes_.try_emplace(absl::string_view(text.data(), text.size()), codes_.size());
+  if (added) dictionary_->push_back(text);
+  return entry->second;
+}
+
+}  // namespace knn

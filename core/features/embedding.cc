@@ -1,0 +1,107 @@
+#include "core/features/embedding.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/metric/reference.h"
+
+namespace knn {
+
+Embedding::Embedding(const Space& space, const Rows& rows)
+    : space_(space),
+      rows_(rows),
+      has_missing_numbers_(std::ranges::count_if(rows.numbers, [](double value) { return std::isnan(value); }) != 0),
+      rows_are_positions_(!has_missing_numbers_ && rows.categories.empty() && !space.metric().on_unit_vectors),
+      axes_(rows.categories.size()) {
+  for (size_t slot = 0; slot < axes_.size(); ++slot) {
+    const TextColumn& dictionary = rows.categories[slot].dictionary;
+    for (size_t code = 0; code < dictionary.size(); ++code) axes_[slot].push_back(space.AxisOf(slot, dictionary[code]));
+    axes_[slot].push_back(space.AxisOf(slot, std::nullopt));
+  }
+}
+
+void Embedding::Locate(size_t row, std::span<double> position) const {
+  if (rows_.vectors.empty()) {
+    const std::span<const double> numbers = rows_.numbers_of(row);
+    const std::span<const double> medians = space_.medians();
+    for (size_t i = 0; i < numbers.size(); ++i) position[i] = std::isnan(numbers[i]) ? medians[i] : numbers[i];
+  } else {
+    std::ranges::copy(rows_.vector(row), position.begin());
+  }
+  if (rows_are_positions_) return;
+  std::ranges::fill(position.subspan(rows_.width), 0);
+  for (size_t slot = 0; slot < axes_.size(); ++slot) {
+    if (const uint32_t axis = AxisOf(slot, row); axis != Space::kNoAxis) position[axis] = 1;
+  }
+  space_.Finish(position);
+}
+
+void Embedding::LocateQuery(size_t row, std::span<double> position) const {
+  Locate(row, position);
+  if (space_.metric().on_unit_vectors) position.back() = 0;
+}
+
+void Embedding::Measure(std::span<const double> query, std::span<const uint32_t> rows, double* distances,
+                        Buffer<double>& scratch) const {
+  const Norm norm = space_.metric().norm;
+  if (rows_are_positions_ && rows_.vectors.empty()) {
+    ReferenceTotals(norm, query, space_.scales(), rows_.numbers.data(), rows, distances);
+  } else if (rows_are_positions_) {
+    ReferenceTotals(norm, query, space_.scales(), rows_.vectors.data(), rows, distances);
+  } else {
+    static constexpr std::array<uint32_t, 4> kGroup = {0, 1, 2, 3};
+    const bool unit = space_.metric().on_unit_vectors;
+    const bool zero_query = unit && std::ranges::all_of(query, [](double value) { return value == 0; });
+    scratch.resize(kGroup.size() * query.size());
+    const auto position = [&](size_t i) { return std::span(scratch).subspan(i * query.size(), query.size()); };
+    for (size_t first = 0; first < rows.size(); first += kGroup.size()) {
+      const size_t count = std::min(kGroup.size(), rows.size() - first);
+      for (size_t i = 0; i < count; ++i) Locate(rows[first + i], position(i));
+      ReferenceTotals(norm, query, space_.scales(), scratch.data(), std::span(kGroup).first(count), distances + first);
+      for (size_t i = 0; unit && i < count; ++i) {
+        if (zero_query || position(i).back() != 0) distances[first + i] = 2;  // That of unit vectors at right angles.
+      }
+    }
+  }
+  for (size_t i = 0; i < rows.size(); ++i) distances[i] = space_.DistanceOf(distances[i]);
+}
+
+bool Embedding::HasUnseenCategory() const {
+  for (size_t slot = 0; slot < axes_.size(); ++slot) {
+    for (size_t row = 0; row < size(); ++row) {
+      if (AxisOf(slot, row) == Space::kNoAxis) return true;
+    }
+  }
+  return false;
+}
+
+void Embedding::Report(v1::Basis& basis) const {
+  const Schema& schema = space_.schema();
+  for (size_t slot = 0; has_missing_numbers_ && slot < rows_.width; ++slot) {
+    v1::Imputed imputed;
+    for (size_t row = 0; row < size(); ++row) {
+      if (std::isnan(rows_.numbers_of(row)[slot])) imputed.add_queries(row);
+    }
+    if (imputed.queries().empty()) continue;
+    imputed.set_column(schema.column(schema.number_features()[slot]).name());
+    imputed.set_value(space_.medians()[slot]);
+    *basis.add_imputed() = std::move(imputed);
+  }
+  for (size_t slot = 0; slot < axes_.size(); ++slot) {
+    const CodedColumn& column = rows_.categories[slot];
+    std::vector<v1::Unseen*> entries(axes_[slot].size());
+    for (size_t row = 0; row < size(); ++row) {
+      if (AxisOf(slot, row) != Space::kNoAxis) continue;
+      v1::Unseen*& entry = column.has(row) ? entries[column.codes[row]] : entries.back();
+      if (entry == nullptr) {
+        entry = basis.add_unseen();
+        entry->set_column(schema.column(schema.nominal_features()[slot]).name());
+        if (column.has(row)) entry->set_category(std::string(column[row]));
+      }
+      entry->add_queries(row);
+    }
+  }
+}
+
+}  // namespace knn

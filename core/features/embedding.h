@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/data/points.h"
+#include "core/features/space.h"
+#include "knn/v1/query_service.pb.h"
+
+namespace knn {
+
+// Some rows seen in a space: their positions and true distances, worked out from the raw values on demand. Thread-safe.
+class Embedding {
+ public:
+  // Both must outlive the embedding.
+  Embedding(const Space& space, const Rows& rows);
+
+  const Space& space() const { return space_; }
+  size_t size() const { return rows_.size; }
+
+  // Write a row's position, of space().axis_count() values. A zero vector under cosine must be equally far from
+  // everything, so a stored one lies on an axis of its own and a query at the origin.
+  void Locate(size_t row, std::span<double> position) const;
+  void LocateQuery(size_t row, std::span<double> position) const;
+
+  // The reference distance from a query's position to each of `rows`. `scratch` is reused between calls.
+  void Measure(std::span<const double> query, std::span<const uint32_t> rows, double* distances,
+               Buffer<double>& scratch) const;
+
+  // Whether a row has a category that the fit lacks.
+  bool HasUnseenCategory() const;
+  // Lists what was imputed or had not been seen.
+  void Report(v1::Basis& basis) const;
+
+ private:
+  uint32_t AxisOf(size_t slot, size_t row) const {
+    const uint32_t code = rows_.categories[slot].codes[row];
+    return code == CodedColumn::kMissing ? axes_[slot].back() : axes_[slot][code];
+  }
+
+  const Space& space_;
+  const Rows& rows_;
+  bool has_missing_numbers_;
+  bool rows_are_positions_;
+  std::vector<std::vector<uint32_t>> axes_;  // For each nominal column, the axis of each code and then of missing.
+};
+
+}  // namespace knn

@@ -1,0 +1,17 @@
+// Fitting the transform: medians, scalers and categories.
+#pragma once
+
+#include "core/data/points.h"
+#include "core/data/schema.h"
+#include "knn/v1/spec.pb.h"
+
+namespace knn {
+
+// Whether distances depend on the points as a whole. They do not for unscaled vectors.
+bool NeedsFit(const Schema& schema);
+
+// The fit that scikit-learn's median imputer, scaler and one-hot encoder would make. It does not depend on the order of
+// the rows. The caller sets its version.
+v1::Fit FitRows(const Schema& schema, const Rows& rows);
+
+}  // namespace knn

@@ -1,0 +1,83 @@
+#include "core/features/frame.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/parallel/parallel_for.h"
+
+namespace knn {
+namespace {
+
+constexpr size_t kSampleRows = 31;
+// Far enough past Probe::kFar that a clamped row is never mistaken for a near one, and still a finite float.
+constexpr double kClamp = 1e30;
+constexpr float kRounding = 0x1p-24F;
+// Covers the underflow of tiny gaps and of their squares.
+constexpr float kUnderflow = 0x1p-60F;
+// Keeps the lengths that the copy can tell apart clear of where the float64 reference underflows or overflows.
+constexpr int kLargestExponent = 200;
+
+double Median(std::span<double> values) {
+  const auto middle = values.begin() + values.size() / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  return *middle;
+}
+
+}  // namespace
+
+Frame::Frame(const Embedding& rows) : space_(rows.space()), center_(space_.axis_count()) {
+  const size_t axes = center_.size();
+  const size_t count = std::min(rows.size(), kSampleRows);
+  if (count == 0) return;
+  Buffer<double> sample(count * axes);
+  for (size_t i = 0; i < count; ++i) rows.Locate(i * rows.size() / count, std::span(sample).subspan(i * axes, axes));
+
+  std::vector<double> column(count);
+  std::vector<double> reach(count);
+  for (size_t axis = 0; axis < axes; ++axis) {
+    for (size_t i = 0; i < count; ++i) column[i] = sample[i * axes + axis];
+    center_[axis] = Median(column);
+    for (size_t i = 0; i < count; ++i) {
+      reach[i] = std::max(reach[i], std::abs(sample[i * axes + axis] - center_[axis]) * space_.scales()[axis]);
+    }
+  }
+  if (const double spread = Median(reach); spread > 0) {
+    per_unit_ = std::ldexp(1.0, -std::clamp(std::ilogb(spread), -kLargestExponent, kLargestExponent));
+  }
+}
+
+Buffer<float> Frame::Compact(const Embedding& rows) const {
+  const size_t axes = center_.size();
+  Buffer<float> copy(rows.size() * axes);
+  ParallelFor(rows.size(), (size_t{1} << 16) / axes, [&](size_t begin, size_t end) {
+    std::vector<double> position(axes);
+    for (size_t row = begin; row < end; ++row) {
+      rows.Locate(row, position);
+      Compact(position, &copy[row * axes]);
+    }
+  });
+  return copy;
+}
+
+void Frame::Compact(std::span<const double> position, float* out) const {
+  const double* const scales = space_.scales().data();
+  for (size_t axis = 0; axis < position.size(); ++axis) {
+    const double value = (position[axis] - center_[axis]) * scales[axis] * per_unit_;
+    out[axis] = static_cast<float>(std::min(std::max(value, -kClamp), kClamp));
+  }
+}
+
+void Frame::Start(double distance, Probe& probe) const {
+  // No norm of the query exceeds this one.
+  float offset = 0;
+  for (const float value : probe.query) offset += std::abs(value);
+  // With e the rounding of a float, a computed length is off by at most (axes + 4) e of itself plus 2 e of the query's
+  // offset. Two lengths are compared, and half as much again covers the second-order terms and the limit's own
+  // rounding.
+  probe.growth = 1 + 3 * static_cast<float>(probe.query.size() + 8) * kRounding;
+  probe.slack = offset < Probe::kFar ? 6 * kRounding * offset + kUnderflow : Probe::kFar;
+  probe.norm = space_.metric().norm;
+  probe.Start(static_cast<float>(std::min(space_.LengthOf(distance) * per_unit_, kClamp)));
+}
+
+}  // namespace knn

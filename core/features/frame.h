@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/data/buffer.h"
+#include "core/features/embedding.h"
+#include "core/metric/probe.h"
+
+namespace knn {
+
+// How one segment's positions become the float32 copy that its index searches, and how much that can be off by.
+//
+// The copy is centred on the median and measured in a power of two near the typical spread. Rounding a value then costs
+// a fixed share of its distance from the centre, and a row is no farther from the centre than the query is, plus the
+// distance between them. So the error bound depends on the query alone, and an outlier widens nobody else's. Immutable.
+class Frame {
+ public:
+  // Keeps a reference to the rows' space.
+  explicit Frame(const Embedding& rows);
+
+  // The copy of every row, one after another.
+  Buffer<float> Compact(const Embedding& rows) const;
+  // The copy of one position.
+  void Compact(std::span<const double> position, float* out) const;
+
+  // Readies `probe` for a query whose copy is already in probe.query, and for rows no farther than `distance`.
+  void Start(double distance, Probe& probe) const;
+
+ private:
+  const Space& space_;
+  std::vector<double> center_;
+  double per_unit_ = 1;
+};
+
+}  // namespace knn

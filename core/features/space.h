@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/data/schema.h"
+#include "core/metric/metric.h"
+
+namespace knn {
+
+// A collection's features, metric and fit, compiled to plain axes, so that indexes know nothing of tables.
+//
+// A row has a position: its numbers with the missing ones imputed, then a 0 or 1 for each fitted category. The gap
+// between two positions on an axis is multiplied by that axis's scale. Under cosine the position is instead the unit
+// vector of the scaled row, all scales are 1, and one more axis marks a stored zero vector. Immutable.
+class Space {
+ public:
+  static constexpr uint32_t kNoAxis = UINT32_MAX;
+
+  // A fit with no features stands for the identity.
+  Space(std::shared_ptr<const Schema> schema, v1::Fit fit);
+
+  const Schema& schema() const { return *schema_; }
+  const std::shared_ptr<const Schema>& shared_schema() const { return schema_; }
+  const v1::Fit& fit() const { return fit_; }
+  const MetricTraits& metric() const { return metric_; }
+
+  size_t axis_count() const { return scales_.size(); }
+  std::span<const double> scales() const { return scales_; }
+  // What stands in for each missing number.
+  std::span<const double> medians() const { return medians_; }
+  // The axis of a category of a nominal column, or of its missing value; kNoAxis if the fit has not seen it.
+  uint32_t AxisOf(size_t slot, std::optional<std::string_view> category) const;
+
+  // Turns imputed, one-hot values into a position, in place.
+  void Finish(std::span<double> position) const;
+
+  // From a total of the reference to a distance, and from a distance to the length between two positions.
+  double DistanceOf(double total) const;
+  double LengthOf(double distance) const;
+
+ private:
+  std::shared_ptr<const Schema> schema_;
+  v1::Fit fit_;
+  MetricTraits metric_;
+  std::vector<double> medians_;
+  std::vector<uint32_t> first_axes_;  // Of each nominal column.
+  std::vector<double> scales_;
+  // Under cosine, the transform that comes before normalizing.
+  std::vector<double> centers_;
+  std::vector<double> factors_;
+};
+
+inline double Space::DistanceOf(double total) const {
+  if (metric_.on_unit_vectors) return total / 2;
+  return metric_.norm == Norm::kL2 ? std::sqrt(total) : total;
+}
+
+inline double Space::LengthOf(double distance) const {
+  return metric_.on_unit_vectors ? std::sqrt(2 * distance) : distance;
+}
+
+}  // namespace knn

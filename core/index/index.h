@@ -1,0 +1,44 @@
+// What every index does, and how one is made.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "core/data/buffer.h"
+#include "core/metric/kernels.h"
+#include "core/metric/probe.h"
+
+namespace knn {
+
+// Proposes the rows of one segment that may be near a query. It sees only their float32 copy, and never ranks them.
+// Immutable and thread-safe.
+class Index {
+ public:
+  virtual ~Index() = default;
+
+  // Scans every block that may hold a row within the probe's limit.
+  virtual void Propose(const Kernels& kernels, Probe& probe) const = 0;
+
+  // A number that is close for queries that read the same memory, to order a batch by.
+  virtual uint32_t Home(const Kernels& kernels, std::span<const float> query) const = 0;
+
+  virtual size_t bytes() const = 0;
+};
+
+// Rows of `axes` values, one after another.
+struct Matrix {
+  size_t size() const { return values.size() / axes; }
+  const float* row(size_t i) const { return &values[i * axes]; }
+
+  size_t axes;
+  Buffer<float> values;
+};
+
+struct BuiltIndex {
+  std::unique_ptr<const Index> index;
+  // The index's row i is row order[i] of its input. Empty if it kept the order.
+  Buffer<uint32_t> order;
+};
+
+}  // namespace knn

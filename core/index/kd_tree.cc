@@ -1,0 +1,130 @@
+#include "core/index/kd_tree.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "core/index/blocks.h"
+#include "core/index/kd_split.h"
+
+namespace knn {
+namespace {
+
+// The parts that become one node's children. Splitting stops at the size that a subtree one level lower holds, which
+// leaves the spare room at the top of the tree and not in its many lowest nodes.
+std::vector<Partition::Part> Children(const Partition& partition, Partition::Part whole) {
+  size_t child_capacity = 1;
+  while (child_capacity * kBlockRows < whole.size()) child_capacity *= kBlockRows;
+  std::vector<Partition::Part> parts = {whole};
+  while (parts.size() < kBlockRows) {
+    const auto largest = std::ranges::max_element(parts, {}, &Partition::Part::size);
+    if (largest->size() <= child_capacity) break;
+    const Partition::Part right = partition.Right(*largest);
+    *largest = partition.Left(*largest);
+    parts.insert(largest + 1, right);
+  }
+  return parts;
+}
+
+class KdTree final : public Index {
+ public:
+  KdTree(const Matrix& rows, const Partition& partition) : axes_(rows.axes), blocks_(ToBlocks(rows, partition.order)) {
+    AddNode(partition, partition.root);
+    boxes_.resize(nodes_.size() * box_block_size(), 0);
+    // Children come after their parents.
+    for (size_t node = nodes_.size(); node-- > 0;) FitBoxes(node);
+  }
+
+  void Propose(const Kernels& kernels, Probe& probe) const override { Visit(0, kernels, probe); }
+
+  uint32_t Home(const Kernels& kernels, std::span<const float> query) const override {
+    alignas(64) std::array<BoxKey, kBlockRows> keys;
+    uint32_t child = 0;
+    while (!IsLeaf(child)) {
+      const Node& node = nodes_[child];
+      child = node.children[PlaceOf(kernels.score_boxes(boxes(child), node.count, query, keys.data()))];
+    }
+    return child - kLeaf;
+  }
+
+  size_t bytes() const override { return BytesOf(blocks_) + BytesOf(boxes_) + BytesOf(nodes_); }
+
+ private:
+  // A child is a node's number, or kLeaf plus a block's.
+  static constexpr uint32_t kLeaf = uint32_t{1} << 31;
+  static bool IsLeaf(uint32_t child) { return child >= kLeaf; }
+
+  struct Node {
+    uint32_t count = 0;
+    std::array<uint32_t, kBlockRows> children{};
+  };
+
+  size_t box_block_size() const { return 2 * kBlockRows * axes_; }
+  const float* boxes(size_t node) const { return &boxes_[node * box_block_size()]; }
+  const float* block(uint32_t leaf) const { return &blocks_[(leaf - kLeaf) * kBlockRows * axes_]; }
+
+  uint32_t AddNode(const Partition& partition, Partition::Part whole) {
+    const size_t number = nodes_.size();
+    nodes_.emplace_back();
+    Node node;
+    for (const Partition::Part part : Children(partition, whole)) {
+      node.children[node.count++] = part.size() == 1 ? kLeaf + part.first : AddNode(partition, part);
+    }
+    nodes_[number] = node;
+    return number;
+  }
+
+  void FitBoxes(size_t node) {
+    for (size_t place = 0; place < nodes_[node].count; ++place) {
+      const uint32_t child = nodes_[node].children[place];
+      const size_t count = IsLeaf(child) ? kBlockRows : nodes_[child].count;
+      for (size_t axis = 0; axis < axes_; ++axis) {
+        const float* const lows =
+            IsLeaf(child) ? block(child) + axis * kBlockRows : boxes(child) + 2 * axis * kBlockRows;
+        const float* const highs = IsLeaf(child) ? lows : lows + kBlockRows;
+        float low = lows[0];
+        float high = highs[0];
+        for (size_t i = 1; i < count; ++i) {
+          low = std::min(low, lows[i]);
+          high = std::max(high, highs[i]);
+        }
+        float* const ends = &boxes_[node * box_block_size() + 2 * axis * kBlockRows + place];
+        ends[0] = low;
+        ends[kBlockRows] = high;
+      }
+    }
+  }
+
+  // Visits a node's children from the nearest on, while they are within the limit.
+  void Visit(uint32_t number, const Kernels& kernels, Probe& probe) const {
+    const Node& node = nodes_[number];
+    alignas(64) std::array<BoxKey, kBlockRows> keys;
+    BoxKey key = kernels.score_boxes(boxes(number), node.count, probe.query, keys.data());
+    while (IsWithin(key, probe.limit)) {
+      const uint32_t child = node.children[PlaceOf(key)];
+      key = kernels.next_box(keys.data(), key);
+      if (IsLeaf(child)) {
+        kernels.scan(blocks_.data(), child - kLeaf, child - kLeaf + 1, probe);
+      } else {
+        Visit(child, kernels, probe);
+      }
+    }
+  }
+
+  size_t axes_;
+  Buffer<float> blocks_;
+  std::vector<Node> nodes_;  // The root is the first.
+  Buffer<float> boxes_;      // A block of boxes for each node.
+};
+
+}  // namespace
+
+BuiltIndex BuildKdTree(const Matrix& rows) {
+  Partition partition = SplitByAxes(rows);
+  auto tree = std::make_unique<KdTree>(rows, partition);
+  return {.index = std::move(tree), .order = std::move(partition.order)};
+}
+
+}  // namespace knn

@@ -1,0 +1,104 @@
+#include "core/learn/predict.h"
+
+#include <limits>
+#include <vector>
+
+#include "core/learn/average.h"
+#include "core/learn/vote.h"
+#include "core/learn/weighting.h"
+#include "core/parallel/parallel_for.h"
+
+namespace knn {
+namespace {
+
+// Calls `use(query, weights)` on all cores, for each query that does not abstain. `factor(neighbor)` multiplies the
+// point's own weight.
+template <typename Factor, typename Use>
+void ForEachWeighed(const Snapshot& snapshot, const NeighborLists& lists, const v1::Weighting& weighting, Factor factor,
+                    Use use) {
+  ParallelFor(lists.size(), 4096 / (lists.stride + 1), [&](size_t begin, size_t end) {
+    std::vector<double> distances;
+    std::vector<double> weights;
+    for (size_t query = begin; query < end; ++query) {
+      distances.clear();
+      weights.clear();
+      for (const Neighbor& neighbor : lists[query]) {
+        distances.push_back(neighbor.distance);
+        weights.push_back(snapshot.points(neighbor.ref).weight(neighbor.ref.row) * factor(neighbor));
+      }
+      if (Weigh(weighting, distances, weights)) use(query, weights);
+    }
+  });
+}
+
+}  // namespace
+
+ClassWeights BalancedWeights(const Snapshot& snapshot) {
+  ClassWeights weights;
+  for (const SegmentView& view : snapshot.views()) {
+    const CodedColumn& labels = view.segment().points().labels;
+    const std::vector<uint32_t>& counts = view.label_counts();
+    for (size_t code = 0; code < counts.size(); ++code) {
+      if (counts[code] > 0) weights[labels.dictionary[code]] += counts[code];
+    }
+  }
+  const double share = static_cast<double>(snapshot.count(Eligible::kLabeled)) / static_cast<double>(weights.size());
+  for (auto& [label, weight] : weights) weight = share / weight;
+  return weights;
+}
+
+void Classify(const Snapshot& snapshot, const NeighborLists& lists, const v1::Weighting& weighting,
+              const ClassWeights& class_weights, v1::TieBreak tie_break, v1::ClassificationBatch& out) {
+  const auto label_of = [&](const Neighbor& neighbor) {
+    return snapshot.points(neighbor.ref).labels[neighbor.ref.row];
+  };
+  const auto class_weight = [&](const Neighbor& neighbor) {
+    if (class_weights.empty()) return 1.0;
+    const auto found = class_weights.find(label_of(neighbor));
+    return found == class_weights.end() ? 1.0 : found->second;
+  };
+  std::vector<Ballot> ballots(lists.size() * lists.stride);
+  std::vector<Tally> tallies(lists.size(), {.label_count = 0, .tied = false});
+  ForEachWeighed(snapshot, lists, weighting, class_weight, [&](size_t query, std::span<const double> weights) {
+    const std::span<Ballot> own = std::span(ballots).subspan(query * lists.stride, weights.size());
+    for (size_t i = 0; i < own.size(); ++i) own[i] = {label_of(lists[query][i]), weights[i]};
+    tallies[query] = Vote(own, tie_break);
+  });
+
+  absl::flat_hash_map<std::string_view, uint32_t> indexes;
+  for (size_t query = 0; query < lists.size(); ++query) {
+    out.add_counts(tallies[query].label_count);
+    out.add_tied(tallies[query].tied);
+    for (const Ballot& share : std::span(ballots).subspan(query * lists.stride, tallies[query].label_count)) {
+      const auto [entry, added] = indexes.try_emplace(share.label, indexes.size());
+      if (added) out.add_labels(std::string(share.label));
+      out.add_label_indexes(entry->second);
+      out.add_probabilities(share.weight);
+    }
+  }
+}
+
+void Regress(const Snapshot& snapshot, const NeighborLists& lists, const v1::Weighting& weighting, v1::Average average,
+             v1::RegressionBatch& out) {
+  const size_t targets = snapshot.schema().target_count();
+  out.set_target_count(targets);
+  out.mutable_values()->Resize(lists.size() * targets, std::numeric_limits<double>::quiet_NaN());
+  *out.mutable_deviations() = out.values();
+  out.mutable_abstained()->Resize(lists.size(), true);
+  const auto no_factor = [](const Neighbor& /*neighbor*/) { return 1.0; };
+  ForEachWeighed(snapshot, lists, weighting, no_factor, [&](size_t query, std::span<const double> weights) {
+    std::vector<Observation> observations(weights.size());
+    for (size_t target = 0; target < targets; ++target) {
+      for (size_t i = 0; i < weights.size(); ++i) {
+        const RowRef ref = lists[query][i].ref;
+        observations[i] = {snapshot.points(ref).targets_of(ref.row)[target], weights[i]};
+      }
+      const Estimate estimate = Average(observations, average);
+      out.set_values(query * targets + target, estimate.value);
+      out.set_deviations(query * targets + target, estimate.deviation);
+    }
+    out.set_abstained(query, false);
+  });
+}
+
+}  // namespace knn

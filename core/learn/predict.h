@@ -1,0 +1,26 @@
+// From the neighbours of a batch of queries to predictions.
+#pragma once
+
+#include <string_view>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/search/search.h"
+#include "knn/v1/query_service.pb.h"
+
+namespace knn {
+
+// A label that is not listed weighs 1. The keys are borrowed.
+using ClassWeights = absl::flat_hash_map<std::string_view, double>;
+
+// Weights under which every label of the snapshot has the same total. They borrow from the snapshot.
+ClassWeights BalancedWeights(const Snapshot& snapshot);
+
+// Every neighbour has a label. Fills all of `out` but its neighbours.
+void Classify(const Snapshot& snapshot, const NeighborLists& lists, const v1::Weighting& weighting,
+              const ClassWeights& class_weights, v1::TieBreak tie_break, v1::ClassificationBatch& out);
+
+// Every neighbour has targets. Fills all of `out` but its neighbours.
+void Regress(const Snapshot& snapshot, const NeighborLists& lists, const v1::Weighting& weighting, v1::Average average,
+             v1::RegressionBatch& out);
+
+}  // namespace knn

@@ -1,0 +1,69 @@
+#include "core/metric/reference.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace knn {
+namespace {
+
+template <Norm kNorm>
+double Step(double total, double gap) {
+  if constexpr (kNorm == Norm::kL2) return total + gap * gap;
+  if constexpr (kNorm == Norm::kL1) return total + std::abs(gap);
+  return std::max(total, std::abs(gap));
+}
+
+// One row's additions wait on each other, so several rows go side by side.
+template <Norm kNorm, size_t kRows, typename T>
+void Totals(std::span<const double> query, const double* scales, const T* table, const uint32_t* rows, double* totals) {
+  std::array<const T*, kRows> points;
+  for (size_t i = 0; i < kRows; ++i) points[i] = table + rows[i] * query.size();
+  std::array<double, kRows> sums{};
+  for (size_t axis = 0; axis < query.size(); ++axis) {
+    for (size_t i = 0; i < kRows; ++i) sums[i] = Step<kNorm>(sums[i], (points[i][axis] - query[axis]) * scales[axis]);
+  }
+  std::ranges::copy(sums, totals);
+}
+
+template <Norm kNorm, typename T>
+void AllTotals(std::span<const double> query, const double* scales, const T* table, std::span<const uint32_t> rows,
+               double* totals) {
+  size_t i = 0;
+  for (; i + 4 <= rows.size(); i += 4) Totals<kNorm, 4>(query, scales, table, &rows[i], totals + i);
+  for (; i < rows.size(); ++i) Totals<kNorm, 1>(query, scales, table, &rows[i], totals + i);
+}
+
+}  // namespace
+
+template <typename T>
+void ReferenceTotals(Norm norm, std::span<const double> query, std::span<const double> scales, const T* table,
+                     std::span<const uint32_t> rows, double* totals) {
+  switch (norm) {
+    case Norm::kL1:
+      return AllTotals<Norm::kL1>(query, scales.data(), table, rows, totals);
+    case Norm::kL2:
+      return AllTotals<Norm::kL2>(query, scales.data(), table, rows, totals);
+    case Norm::kMax:
+      return AllTotals<Norm::kMax>(query, scales.data(), table, rows, totals);
+  }
+}
+
+template void ReferenceTotals(Norm, std::span<const double>, std::span<const double>, const float*,
+                              std::span<const uint32_t>, double*);
+template void ReferenceTotals(Norm, std::span<const double>, std::span<const double>, const double*,
+                              std::span<const uint32_t>, double*);
+
+bool Normalize(std::span<double> vector) {
+  double largest = 0;
+  for (const double value : vector) largest = std::max(largest, std::abs(value));
+  if (largest == 0) return false;
+  for (double& value : vector) value /= largest;
+  double squares = 0;
+  for (const double value : vector) squares += value * value;
+  const double length = std::sqrt(squares);
+  for (double& value : vector) value /= length;
+  return true;
+}
+
+}  // namespace knn

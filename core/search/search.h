@@ -1,0 +1,38 @@
+// Exact search of a snapshot: each index filters in float32, and the float64 reference ranks what is left.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "core/features/embedding.h"
+#include "core/search/candidates.h"
+#include "core/search/snapshot.h"
+
+namespace knn {
+
+struct SearchOptions {
+  size_t k = 1;  // At least 1.
+  Eligible eligible = Eligible::kAll;
+  // If set, polled from any thread. The search stops soon after it returns true.
+  std::function<bool()> is_cancelled = nullptr;
+};
+
+// The neighbours of each query of a batch, ordered by (distance, id). They refer to the snapshot that was searched.
+struct NeighborLists {
+  size_t size() const { return counts.size(); }
+  std::span<const Neighbor> operator[](size_t query) const {
+    return {neighbors.data() + query * stride, counts[query]};
+  }
+
+  size_t stride = 0;  // No list is longer.
+  Buffer<uint32_t> counts;
+  Buffer<Neighbor> neighbors;
+  uint64_t distances_computed = 0;
+};
+
+// Finds min(k, eligible points) neighbours for each query, on all cores. The queries are in the snapshot's space. The
+// only error is CANCELLED.
+absl::StatusOr<NeighborLists> Search(const Snapshot& snapshot, const Embedding& queries, const SearchOptions& options);
+
+}  // namespace knn

@@ -1,0 +1,61 @@
+#include "core/search/segment.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/index/flat.h"
+#include "core/search/index_choice.h"
+
+namespace knn {
+
+std::shared_ptr<const Segment> Segment::Build(std::shared_ptr<const Space> space, std::shared_ptr<const Points> points,
+                                              Kind kind) {
+  const Embedding embedding(*space, points->rows);
+  Frame frame(embedding);
+  BuiltIndex built = [&] {
+    const Matrix copy{.axes = space->axis_count(), .values = frame.Compact(embedding)};
+    return kind == Kind::kTail ? BuildFlat(copy) : BuildIndex(ChooseIndex(*space), copy);
+  }();
+  if (!built.order.empty()) {
+    Buffer<RowRef> refs(built.order.size());
+    std::ranges::transform(built.order, refs.begin(), [](uint32_t row) { return RowRef{0, row}; });
+    points = std::make_shared<Points>(Points::Gather(space->schema(), std::array{points.get()}, refs));
+  }
+  return std::shared_ptr<const Segment>(
+      new Segment(std::move(space), std::move(points), kind, std::move(frame), std::move(built)));
+}
+
+Segment::Segment(std::shared_ptr<const Space> space, std::shared_ptr<const Points> points, Kind kind, Frame frame,
+                 BuiltIndex built)
+    : space_(std::move(space)),
+      points_(std::move(points)),
+      kind_(kind),
+      embedding_(*space_, points_->rows),
+      frame_(std::move(frame)),
+      index_(std::move(built.index)),
+      ranks_(std::move(built.order)),
+      rows_(ranks_.size()) {
+  for (uint32_t row = 0; row < ranks_.size(); ++row) rows_[ranks_[row]] = row;
+}
+
+uint32_t Segment::Seek(std::string_view id, uint32_t from) const {
+  const auto is_below = [&](size_t rank) { return points_->ids[RowAt(rank)] < id; };
+  size_t low = from;
+  size_t high = from;
+  for (size_t step = 1; high < size() && is_below(high); step *= 2) {
+    low = high + 1;
+    high += step;
+  }
+  for (high = std::min(high, size()); low < high;) {
+    const size_t middle = (low + high) / 2;
+    if (is_below(middle)) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+}  // namespace knn

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "core/data/points.h"
+#include "core/features/embedding.h"
+#include "core/features/frame.h"
+#include "core/index/index.h"
+
+namespace knn {
+
+// Some points with their index. They are stored in the index's order, so that neighbours are near in memory too.
+// Immutable.
+class Segment {
+ public:
+  // A piece of the tail is always scanned, which makes it quick to build. A sealed segment has the collection's index.
+  enum class Kind { kTail, kSealed };
+
+  // There is at least one point, and they are in id order with no id twice.
+  static std::shared_ptr<const Segment> Build(std::shared_ptr<const Space> space, std::shared_ptr<const Points> points,
+                                              Kind kind);
+
+  Kind kind() const { return kind_; }
+  size_t size() const { return points_->size(); }
+  const Points& points() const { return *points_; }
+  const Embedding& embedding() const { return embedding_; }
+  const Frame& frame() const { return frame_; }
+  const Index& index() const { return *index_; }
+  size_t bytes() const { return points_->bytes() + index_->bytes() + BytesOf(ranks_) + BytesOf(rows_); }
+
+  // A row's rank is its place in id order.
+  uint32_t RankOf(uint32_t row) const { return ranks_.empty() ? row : ranks_[row]; }
+  uint32_t RowAt(uint32_t rank) const { return rows_.empty() ? rank : rows_[rank]; }
+  // The first rank from `from` on whose id is not below `id`, or size(). The nearer it is to `from`, the quicker.
+  uint32_t Seek(std::string_view id, uint32_t from) const;
+
+ private:
+  Segment(std::shared_ptr<const Space> space, std::shared_ptr<const Points> points, Kind kind, Frame frame,
+          BuiltIndex built);
+
+  std::shared_ptr<const Space> space_;
+  std::shared_ptr<const Points> points_;
+  Kind kind_;
+  Embedding embedding_;
+  Frame frame_;
+  std::unique_ptr<const Index> index_;
+  // Both are empty if the rows are in id order.
+  Buffer<uint32_t> ranks_;
+  Buffer<uint32_t> rows_;
+};
+
+}  // namespace knn

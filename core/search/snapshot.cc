@@ -1,0 +1,133 @@
+#include "core/search/snapshot.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/features/fit.h"
+#include "core/search/id_cursor.h"
+
+namespace knn {
+namespace {
+
+// A writer merges pieces of the tail itself up to this many values. Beyond, it is the builder's job.
+constexpr size_t kCoalesceValues = size_t{1} << 16;
+constexpr size_t kCoalesceRatio = 4;
+
+bool IsTail(const SegmentView& view) { return view.segment().kind() == Segment::Kind::kTail; }
+
+// The live row with this id. `rank` is where to start looking, and is left at where to start for a higher id.
+std::optional<uint32_t> FindLive(const SegmentView& view, std::string_view id, uint32_t& rank) {
+  const Segment& segment = view.segment();
+  rank = segment.Seek(id, rank);
+  if (rank == segment.size()) return std::nullopt;
+  const uint32_t row = segment.RowAt(rank);
+  return segment.points().ids[row] == id && view.live().contains(row) ? std::optional(row) : std::nullopt;
+}
+
+}  // namespace
+
+Snapshot::Snapshot(std::shared_ptr<const Space> space, Points points) : space_(std::move(space)) {
+  Add(std::make_shared<Points>(std::move(points)), Segment::Kind::kSealed);
+}
+
+size_t Snapshot::count(Eligible eligible) const {
+  size_t total = 0;
+  for (const SegmentView& view : views_) total += view.mask(eligible).count();
+  return total;
+}
+
+size_t Snapshot::sealed_count() const { return std::ranges::find_if(views_, IsTail) - views_.begin(); }
+
+size_t Snapshot::tail_size() const {
+  size_t total = 0;
+  for (const SegmentView& view : views().subspan(sealed_count())) total += view.segment().size();
+  return total;
+}
+
+bool Snapshot::is_compact() const {
+  return views_.empty() || (views_.size() == 1 && !IsTail(views_[0]) && count() == views_[0].segment().size());
+}
+
+size_t Snapshot::bytes() const {
+  size_t total = 0;
+  for (const SegmentView& view : views_) total += view.segment().bytes();
+  return total;
+}
+
+std::optional<RowRef> Snapshot::Find(std::string_view id) const {
+  for (uint32_t source = 0; source < views_.size(); ++source) {
+    uint32_t rank = 0;
+    if (const std::optional<uint32_t> row = FindLive(views_[source], id, rank)) return RowRef{source, *row};
+  }
+  return std::nullopt;
+}
+
+size_t Snapshot::Apply(const Change& change) {
+  if (change.deletes_all) {
+    const size_t removed = count();
+    views_.clear();
+    return removed;
+  }
+  const size_t removed = Delete(change.ids());
+  if (change.upserts) {
+    Add(change.upserts, Segment::Kind::kTail);
+    CoalesceTail();
+  }
+  return removed;
+}
+
+void Snapshot::Merge(size_t first) { Add(std::make_shared<Points>(Take(first)), Segment::Kind::kSealed); }
+
+void Snapshot::Refit(uint64_t version) {
+  auto points = std::make_shared<Points>(Take(0));
+  v1::Fit fit = FitRows(schema(), points->rows);
+  fit.set_version(version);
+  space_ = std::make_shared<Space>(space_->shared_schema(), std::move(fit));
+  Add(std::move(points), Segment::Kind::kSealed);
+}
+
+size_t Snapshot::Delete(const TextColumn& ids) {
+  size_t removed = 0;
+  std::vector<uint32_t> rows;
+  for (SegmentView& view : views_) {
+    rows.clear();
+    uint32_t rank = 0;
+    for (size_t i = 0; i < ids.size() && rank < view.segment().size(); ++i) {
+      if (const std::optional<uint32_t> row = FindLive(view, ids[i], rank)) rows.push_back(*row);
+    }
+    view.Delete(rows);
+    removed += rows.size();
+  }
+  std::erase_if(views_, [](const SegmentView& view) { return view.live().count() == 0; });
+  return removed;
+}
+
+void Snapshot::CoalesceTail() {
+  const size_t most_rows = std::max(kCoalesceValues / space_->axis_count(), kBlockRows);
+  size_t first = views_.size() - 1;
+  size_t rows = views_[first].live().count();
+  for (; first > 0 && IsTail(views_[first - 1]); --first) {
+    const size_t older = views_[first - 1].live().count();
+    if (older > kCoalesceRatio * rows || older + rows > most_rows) break;
+    rows += older;
+  }
+  if (first + 1 < views_.size()) Add(std::make_shared<Points>(Take(first)), Segment::Kind::kTail);
+}
+
+Points Snapshot::Take(size_t first) {
+  const std::span<const SegmentView> taken = views().subspan(first);
+  std::vector<const Points*> sources;
+  for (const SegmentView& view : taken) sources.push_back(&view.segment().points());
+  std::vector<RowRef> refs;
+  IdCursor cursor(taken, "");
+  while (const std::optional<RowRef> ref = cursor.Next()) refs.push_back(*ref);
+  Points points = Points::Gather(schema(), sources, refs);
+  views_.erase(views_.begin() + first, views_.end());
+  return points;
+}
+
+void Snapshot::Add(std::shared_ptr<const Points> points, Segment::Kind kind) {
+  if (points->size() > 0) views_.emplace_back(Segment::Build(space_, std::move(points), kind));
+}
+
+}  // namespace knn

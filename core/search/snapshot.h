@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/data/change.h"
+#include "core/features/space.h"
+#include "core/search/segment_view.h"
+
+namespace knn {
+
+// A collection's points at one moment: sealed segments from the oldest on, then the pieces of the tail. A copy is cheap
+// and shares nothing that changes, so a writer alters a copy while readers go on with the original.
+class Snapshot {
+ public:
+  // The points, which may be none, are in id order with no id twice. They become one sealed segment.
+  Snapshot(std::shared_ptr<const Space> space, Points points);
+
+  const Space& space() const { return *space_; }
+  const Schema& schema() const { return space_->schema(); }
+  std::span<const SegmentView> views() const { return views_; }
+  // The points that a row of this snapshot is among.
+  const Points& points(RowRef ref) const { return views_[ref.source].segment().points(); }
+
+  size_t count(Eligible eligible = Eligible::kAll) const;
+  size_t sealed_count() const;
+  // The rows in the tail, deleted ones included.
+  size_t tail_size() const;
+  // Whether all the points are in one sealed segment with no deleted row.
+  bool is_compact() const;
+  size_t bytes() const;
+
+  std::optional<RowRef> Find(std::string_view id) const;
+
+  // Returns the number of points that the change removed or replaced.
+  size_t Apply(const Change& change);
+
+  // Rebuilds the views from `first` on as one sealed segment.
+  void Merge(size_t first);
+  // Fits the transform to all the points, and rebuilds them under it as one sealed segment.
+  void Refit(uint64_t version);
+
+ private:
+  size_t Delete(const TextColumn& ids);
+  // Merges the newest pieces of the tail while they are of like size, which keeps them few at a logarithmic cost.
+  void CoalesceTail();
+  // Removes the views from `first` on, and returns their live points in id order.
+  Points Take(size_t first);
+  void Add(std::shared_ptr<const Points> points, Segment::Kind kind);
+
+  std::shared_ptr<const Space> space_;
+  std::vector<SegmentView> views_;  // Each has a live row.
+};
+
+}  // namespace knn

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "core/data/change.h"
+#include "core/store/store.h"
+#include "knn/store/v1/records.pb.h"
+
+namespace knn {
+
+// One write as it is logged.
+struct Record {
+  Change change;
+  TextColumn encoded_upserts;  // EncodePoints(*change.upserts).
+  std::string request_id;      // May be empty.
+  store::v1::Receipt receipt;
+};
+
+// A collection's records in its database, laid out as docs/storage.md describes. Not thread-safe.
+class Ledger {
+ public:
+  static constexpr uint32_t kFormatVersion = 1;
+  using Time = std::chrono::system_clock::time_point;
+
+  struct Contents {
+    store::v1::Progress progress;
+    v1::Fit fit;
+    Points points;  // In id order.
+  };
+
+  // What a new collection's database starts with.
+  static Batch FirstBatch(const std::string& name, const v1::CollectionSpec& spec);
+
+  explicit Ledger(std::unique_ptr<Database> database) : database_(std::move(database)) {}
+
+  // FAILED_PRECONDITION if the format is not one that this build reads.
+  absl::StatusOr<store::v1::Manifest> ReadManifest();
+  absl::StatusOr<store::v1::Progress> ReadProgress();
+  absl::StatusOr<Contents> ReadContents(const Schema& schema);
+  // Finds every receipt of the 24 hours before `now`, and none that is over 48 hours old.
+  absl::StatusOr<std::optional<store::v1::Receipt>> FindReceipt(const std::string& request_id, Time now);
+
+  // Each is one synced, atomic write.
+  absl::Status Commit(std::span<const Record> records, const store::v1::Progress& progress, Time now);
+  absl::Status SetFit(const v1::Fit& fit);
+
+ private:
+  // Returns false if there is no such key.
+  absl::StatusOr<bool> Read(std::string_view key, google::protobuf::MessageLite& message);
+
+  std::unique_ptr<Database> database_;
+  int64_t swept_day_ = 0;  // The last day on which old receipts were deleted.
+};
+
+}  // namespace knn

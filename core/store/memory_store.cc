@@ -1,0 +1,74 @@
+#include "core/store/memory_store.h"
+
+namespace knn {
+
+class MemoryStore::MemoryDatabase final : public Database {
+ public:
+  MemoryDatabase(Contents* contents, const std::atomic<Fault>* fault) : contents_(*contents), fault_(*fault) {}
+
+  absl::Status Write(const Batch& batch) override {
+    const Fault fault = fault_;
+    for (size_t i = 0; fault != Fault::kFailAndDiscard && i < batch.actions.size(); ++i) {
+      const std::string key(batch.keys[i]);
+      switch (batch.actions[i]) {
+        case Batch::Action::kPut:
+          contents_[key] = batch.values[i];
+          break;
+        case Batch::Action::kDelete:
+          contents_.erase(key);
+          break;
+        case Batch::Action::kDeleteRange:
+          contents_.erase(contents_.lower_bound(key), contents_.lower_bound(batch.values[i]));
+          break;
+      }
+    }
+    return fault == Fault::kNone ? absl::OkStatus() : absl::UnavailableError("the store was told to fail");
+  }
+
+  absl::StatusOr<std::optional<std::string>> Get(std::string_view key) override {
+    const auto found = contents_.find(key);
+    return found == contents_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  absl::Status Scan(std::string_view prefix, Visitor visit) override {
+    for (auto at = contents_.lower_bound(prefix); at != contents_.end() && at->first.starts_with(prefix); ++at) {
+      if (absl::Status status = visit(at->first, at->second); !status.ok()) return status;
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  Contents& contents_;
+  const std::atomic<Fault>& fault_;
+};
+
+absl::StatusOr<std::vector<std::string>> MemoryStore::List() {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> names;
+  names.reserve(databases_.size());
+  for (const auto& [name, contents] : databases_) names.push_back(name);
+  return names;
+}
+
+absl::Status MemoryStore::Create(const std::string& name, const Batch& first) {
+  Contents contents;
+  absl::Status status = MemoryDatabase(&contents, &fault_).Write(first);
+  const std::lock_guard lock(mutex_);
+  if (status.ok()) databases_[name] = std::move(contents);
+  return status;
+}
+
+absl::StatusOr<std::unique_ptr<Database>> MemoryStore::Open(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  const auto found = databases_.find(name);
+  if (found == databases_.end()) return absl::NotFoundError("no such database");
+  return std::make_unique<MemoryDatabase>(&found->second, &fault_);
+}
+
+absl::Status MemoryStore::Destroy(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  databases_.erase(name);
+  return absl::OkStatus();
+}
+
+}  // namespace knn

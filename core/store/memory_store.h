@@ -1,0 +1,35 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "core/store/store.h"
+
+namespace knn {
+
+// A store in memory, for tests. Databases last as long as it does, so opening one again is a restart.
+class MemoryStore final : public Store {
+ public:
+  enum class Fault { kNone, kFailAndDiscard, kFailButKeep };
+
+  // What happens to writes from now on.
+  void set_fault(Fault fault) { fault_ = fault; }
+
+  absl::StatusOr<std::vector<std::string>> List() override;
+  absl::Status Create(const std::string& name, const Batch& first) override;
+  absl::StatusOr<std::unique_ptr<Database>> Open(const std::string& name) override;
+  absl::Status Destroy(const std::string& name) override;
+
+ private:
+  class MemoryDatabase;
+  using Contents = std::map<std::string, std::string, std::less<>>;
+
+  std::atomic<Fault> fault_ = Fault::kNone;
+  std::mutex mutex_;  // Guards the set of databases, not what is in them.
+  std::map<std::string, Contents> databases_;
+};
+
+}  // namespace knn

@@ -1,0 +1,69 @@
+// Durable storage, as little of it as collections need.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "core/data/text_column.h"
+
+namespace knn {
+
+// Changes to a database, which take effect in order.
+struct Batch {
+  enum class Action { kPut, kDelete, kDeleteRange };
+
+  void Put(std::string_view key, std::string_view value) { Add(Action::kPut, key, value); }
+  void Delete(std::string_view key) { Add(Action::kDelete, key, {}); }
+  // Deletes the keys in [begin, end).
+  void DeleteRange(std::string_view begin, std::string_view end) { Add(Action::kDeleteRange, begin, end); }
+
+  void Add(Action action, std::string_view key, std::string_view value) {
+    actions.push_back(action);
+    keys.push_back(key);
+    values.push_back(value);
+  }
+
+  std::vector<Action> actions;
+  TextColumn keys;
+  TextColumn values;
+};
+
+// An ordered map of bytes. Not thread-safe. Damage is reported as DATA_LOSS, never skipped.
+class Database {
+ public:
+  virtual ~Database() = default;
+
+  // Applies all of the batch or none, and returns once it is on disk. After an error either may have happened, and
+  // later reads show which.
+  virtual absl::Status Write(const Batch& batch) = 0;
+
+  virtual absl::StatusOr<std::optional<std::string>> Get(std::string_view key) = 0;
+
+  // Visits the keys that start with `prefix` in order, and stops at the visitor's first error.
+  using Visitor = absl::FunctionRef<absl::Status(std::string_view key, std::string_view value)>;
+  virtual absl::Status Scan(std::string_view prefix, Visitor visit) = 0;
+};
+
+// A set of databases, each under a name that is fit for a file. Thread-safe for distinct names.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  virtual absl::StatusOr<std::vector<std::string>> List() = 0;
+
+  // Makes a database that holds `first`. After a crash it exists whole or not at all.
+  virtual absl::Status Create(const std::string& name, const Batch& first) = 0;
+
+  // The database must not outlive the store, nor be opened twice at once.
+  virtual absl::StatusOr<std::unique_ptr<Database>> Open(const std::string& name) = 0;
+
+  // The database must be closed. After a crash it exists whole or not at all.
+  virtual absl::Status Destroy(const std::string& name) = 0;
+};
+
+}  // namespace knn

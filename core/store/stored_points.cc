@@ -1,0 +1,70 @@
+#include "core/store/stored_points.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/data/status.h"
+
+namespace knn {
+
+TextColumn EncodePoints(const Points& points) {
+  const Rows& rows = points.rows;
+  TextColumn encoded;
+  store::v1::StoredPoint stored;
+  std::string bytes;
+  for (size_t row = 0; row < points.size(); ++row) {
+    stored.Clear();
+    if (rows.vectors.empty()) {
+      stored.mutable_numbers()->Add(rows.numbers_of(row).begin(), rows.numbers_of(row).end());
+    } else {
+      stored.mutable_vector()->Add(rows.vector(row).begin(), rows.vector(row).end());
+    }
+    for (const CodedColumn& column : rows.categories) {
+      if (!column.has(row)) stored.add_missing_categories(stored.categories_size());
+      stored.add_categories()->assign(column[row]);
+    }
+    stored.mutable_label()->assign(points.labels[row]);
+    for (const double target : points.targets_of(row)) stored.add_targets(target);
+    if (points.weight(row) != 1) stored.set_weight(points.weight(row));
+    stored.mutable_attributes()->assign(points.attributes_of(row));
+    stored.SerializeToString(&bytes);
+    encoded.push_back(bytes);
+  }
+  return encoded;
+}
+
+PointDecoder::PointDecoder(const Schema& schema, Points* points)
+    : schema_(schema), points_(*points), labels_(&points->labels.dictionary) {
+  categories_.reserve(points_.rows.categories.size());
+  for (CodedColumn& column : points_.rows.categories) categories_.emplace_back(&column.dictionary);
+}
+
+absl::Status PointDecoder::Append(std::string_view id, std::string_view encoded) {
+  if (!stored_.ParseFromArray(encoded.data(), encoded.size()) || !FitsSchema()) {
+    return Error(absl::StatusCode::kDataLoss, "the stored point {} is damaged", Quote(id));
+  }
+  Rows& rows = points_.rows;
+  rows.vectors.insert(rows.vectors.end(), stored_.vector().begin(), stored_.vector().end());
+  rows.numbers.insert(rows.numbers.end(), stored_.numbers().begin(), stored_.numbers().end());
+  for (size_t slot = 0; slot < categories_.size(); ++slot) {
+    const bool missing = std::ranges::binary_search(stored_.missing_categories(), slot);
+    rows.categories[slot].codes.push_back(missing ? CodedColumn::kMissing
+                                                  : categories_[slot](stored_.categories(slot)));
+  }
+  ++rows.size;
+  points_.ids.push_back(id);
+  points_.labels.codes.push_back(stored_.label().empty() ? CodedColumn::kMissing : labels_(stored_.label()));
+  points_.AppendExtras(std::span(stored_.targets().data(), stored_.targets_size()),
+                       stored_.has_weight() ? stored_.weight() : 1, stored_.attributes());
+  return absl::OkStatus();
+}
+
+bool PointDecoder::FitsSchema() const {
+  const size_t width = points_.rows.width;
+  return std::cmp_equal(stored_.vector_size(), schema_.is_table() ? 0 : width) &&
+         std::cmp_equal(stored_.numbers_size(), schema_.is_table() ? width : 0) &&
+         std::cmp_equal(stored_.categories_size(), categories_.size()) &&
+         (stored_.targets().empty() || std::cmp_equal(stored_.targets_size(), points_.target_count));
+}
+
+}  // namespace knn

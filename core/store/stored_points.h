@@ -1,0 +1,35 @@
+// Between points in memory and their stored form.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "core/data/points.h"
+#include "knn/store/v1/records.pb.h"
+
+namespace knn {
+
+// The encoded store::v1::StoredPoint of each point.
+TextColumn EncodePoints(const Points& points);
+
+// Appends stored points to a Points.
+class PointDecoder {
+ public:
+  // Both must outlive the decoder, and `points` must be empty.
+  PointDecoder(const Schema& schema, Points* points);
+
+  // DATA_LOSS if the record does not fit the schema.
+  absl::Status Append(std::string_view id, std::string_view encoded);
+
+ private:
+  bool FitsSchema() const;
+
+  const Schema& schema_;
+  Points& points_;
+  Coder labels_;
+  std::vector<Coder> categories_;
+  store::v1::StoredPoint stored_;
+};
+
+}  // namespace knn

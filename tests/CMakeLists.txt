@@ -1,0 +1,3 @@
+if(NOT KNN_CORE_ONLY)
+  add_subdirectory(harness)
+endif()
