@@ -1,0 +1,68 @@
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <map>
+#include <string>
+
+#include "core/parallel/parallel_for.h"
+#include "server/log.h"
+#include "server/machine.h"
+#include "server/server.h"
+
+namespace knn {
+namespace {
+
+int Run(int argc, char** argv) {
+  ServerOptions options;
+  size_t threads = UsableCores();
+  std::string log_level = "info";
+  const std::map<std::string, LogLevel> log_levels = {{"debug", LogLevel::kDebug},
+                                                      {"info", LogLevel::kInfo},
+                                                      {"warning", LogLevel::kWarning},
+                                                      {"error", LogLevel::kError}};
+
+  CLI::App app("knnd: a gRPC server for k-nearest-neighbour search, classification and regression.");
+  app.option_defaults()->always_capture_default();
+  app.set_version_flag("--version", "knnd " KNN_VERSION);
+  app.add_option("--data-dir", options.data_dir, "The folder that holds the collections")->type_name("DIR");
+  app.add_option("--listen", options.listen, "The gRPC address; port 0 takes any free one")->type_name("HOST:PORT");
+  app.add_option("--metrics-listen", options.metrics_listen, "The address of Prometheus's /metrics")
+      ->type_name("HOST:PORT");
+  app.add_option("--threads", threads, "The most threads that a batch or a build uses")->check(CLI::Range(1, 4096));
+  app.add_option("--log-level", log_level, "debug also logs every call")->check(CLI::IsMember(log_levels));
+  app.add_flag("--allow-anonymous", options.allow_anonymous, "Allow a --listen address other than loopback");
+  CLI11_PARSE(app, argc, argv);
+
+  // Blocked before any thread starts, so that only sigwait below sees them.
+  sigset_t stop_signals;
+  sigemptyset(&stop_signals);
+  sigaddset(&stop_signals, SIGTERM);
+  sigaddset(&stop_signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+
+  SetLogLevel(log_levels.at(log_level));
+  SetThreadCount(threads);
+  RaiseOpenFileLimit();
+  const absl::Status status = Serve(options, [&] {
+    int signal = 0;
+    sigwait(&stop_signals, &signal);
+  });
+  if (!status.ok()) {
+    Log(LogLevel::kError, "failed_to_start", {{"error", std::string(status.message())}});
+    return 1;
+  }
+  Log(LogLevel::kInfo, "stopped");
+  return 0;
+}
+
+}  // namespace
+}  // namespace knn
+
+int main(int argc, char** argv) {
+  try {
+    return knn::Run(argc, argv);
+  } catch (const std::exception& error) {
+    knn::Log(knn::LogLevel::kError, "failed", {{"error", std::string_view(error.what())}});
+    return 1;
+  }
+}

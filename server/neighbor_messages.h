@@ -1,0 +1,17 @@
+// Neighbours in the two forms that replies carry them in.
+#pragma once
+
+#include <span>
+
+#include "core/search/search.h"
+#include "knn/v1/query_service.pb.h"
+
+namespace knn {
+
+void ListNeighbors(const Snapshot& snapshot, std::span<const Neighbor> neighbors,
+                   google::protobuf::RepeatedPtrField<v1::Neighbor>& out);
+
+// `out` must be empty.
+void PackNeighbors(const Snapshot& snapshot, const NeighborLists& lists, v1::NeighborBatch& out);
+
+}  // namespace knn

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "absl/status/status.h"
+
+namespace knn {
+
+struct ServerOptions {
+  std::string data_dir = "knn-data";
+  std::string listen = "127.0.0.1:7560";
+  std::string metrics_listen = "127.0.0.1:7561";
+  // Serve on an address other than loopback, where anyone who can reach it can read and delete everything.
+  bool allow_anonymous = false;
+};
+
+// Opens the data and serves it until `wait_for_stop` returns, then lets running calls finish for a few seconds.
+absl::Status Serve(const ServerOptions& options, const std::function<void()>& wait_for_stop);
+
+}  // namespace knn

@@ -1,0 +1,219 @@
+#include "server/services.h"
+
+#include <chrono>
+#include <mutex>
+
+#include "core/data/status.h"
+#include "knn/v1/collection_service.grpc.pb.h"
+#include "knn/v1/limits.h"
+#include "knn/v1/point_service.grpc.pb.h"
+#include "knn/v1/query_service.grpc.pb.h"
+#include "server/answers.h"
+#include "server/pages.h"
+
+namespace knn {
+namespace {
+
+using grpc::ServerContext;
+
+// Error text travels in a header, and clients refuse large ones.
+constexpr size_t kMessageBytes = 1000;
+
+// What every call passes through.
+class Dispatcher {
+ public:
+  Dispatcher(Catalog* catalog, Telemetry* telemetry) : catalog_(*catalog), telemetry_(*telemetry) {}
+
+  Catalog& catalog() const { return catalog_; }
+  Telemetry& telemetry() const { return telemetry_; }
+
+  grpc::Status Call(std::string_view method, ServerContext* context, const std::string& collection,
+                    absl::FunctionRef<absl::Status(const IsCancelled&)> handle) const {
+    const auto start = std::chrono::steady_clock::now();
+    // A search asks from several threads, and gRPC answers only a few at once.
+    std::mutex asking;
+    absl::Status status = handle([&] {
+      const std::lock_guard lock(asking);
+      return context->IsCancelled();
+    });
+    if (absl::IsCancelled(status) && context->deadline() <= std::chrono::system_clock::now()) {
+      status = absl::DeadlineExceededError("the deadline passed");
+    }
+    telemetry_.OnCall(method, collection, status, std::chrono::steady_clock::now() - start);
+    return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message().substr(0, kMessageBytes))};
+  }
+
+  // A call on a collection that must exist.
+  grpc::Status CallOn(std::string_view method, ServerContext* context, const std::string& name,
+                      absl::FunctionRef<absl::Status(Collection&, const IsCancelled&)> handle) const {
+    return Call(method, context, name, [&](const IsCancelled& is_cancelled) -> absl::Status {
+      KNN_ASSIGN_OR_RETURN(const std::shared_ptr<Collection> collection, catalog_.Find(name));
+      return handle(*collection, is_cancelled);
+    });
+  }
+
+ private:
+  Catalog& catalog_;
+  Telemetry& telemetry_;
+};
+
+class Collections final : public v1::CollectionService::Service {
+ public:
+  explicit Collections(Dispatcher dispatcher) : dispatcher_(dispatcher) {}
+
+  grpc::Status CreateCollection(ServerContext* context, const v1::CreateCollectionRequest* request,
+                                v1::CreateCollectionResponse* response) override {
+    return dispatcher_.Call("CreateCollection", context, request->collection(), [&](const IsCancelled&) {
+      const auto created = dispatcher_.catalog().Create(request->collection(), request->spec());
+      if (created.ok()) *response->mutable_collection() = (*created)->Describe(/*in_full=*/true);
+      return created.status();
+    });
+  }
+
+  grpc::Status GetCollection(ServerContext* context, const v1::GetCollectionRequest* request,
+                             v1::GetCollectionResponse* response) override {
+    return dispatcher_.CallOn("GetCollection", context, request->collection(),
+                              [&](Collection& found, const IsCancelled&) {
+                                *response->mutable_collection() = found.Describe(/*in_full=*/true);
+                                return absl::OkStatus();
+                              });
+  }
+
+  grpc::Status ListCollections(ServerContext* context, const v1::ListCollectionsRequest* request,
+                               v1::ListCollectionsResponse* response) override {
+    return dispatcher_.Call("ListCollections", context, "", [&](const IsCancelled&) {
+      return knn::ListCollections(dispatcher_.catalog(), *request, *response);
+    });
+  }
+
+  grpc::Status DeleteCollection(ServerContext* context, const v1::DeleteCollectionRequest* request,
+                                v1::DeleteCollectionResponse* /*response*/) override {
+    return dispatcher_.Call("DeleteCollection", context, request->collection(),
+                            [&](const IsCancelled&) { return dispatcher_.catalog().Drop(request->collection()); });
+  }
+
+  grpc::Status WaitCollection(ServerContext* context, const v1::WaitCollectionRequest* request,
+                              v1::WaitCollectionResponse* response) override {
+    return dispatcher_.CallOn("WaitCollection", context, request->collection(),
+                              [&](Collection& found, const IsCancelled& is_cancelled) {
+                                KNN_RETURN_IF_ERROR(found.Wait(is_cancelled));
+                                *response->mutable_collection() = found.Describe(/*in_full=*/true);
+                                return absl::OkStatus();
+                              });
+  }
+
+ private:
+  Dispatcher dispatcher_;
+};
+
+class PointCalls final : public v1::PointService::Service {
+ public:
+  explicit PointCalls(Dispatcher dispatcher) : dispatcher_(dispatcher) {}
+
+  grpc::Status UpsertPoints(ServerContext* context, const v1::UpsertPointsRequest* request,
+                            v1::UpsertPointsResponse* response) override {
+    return dispatcher_.CallOn("UpsertPoints", context, request->collection(),
+                              [&](Collection& found, const IsCancelled& is_cancelled) {
+                                return found.Upsert(*request, *response, is_cancelled);
+                              });
+  }
+
+  grpc::Status GetPoints(ServerContext* context, const v1::GetPointsRequest* request,
+                         v1::GetPointsResponse* response) override {
+    return dispatcher_.CallOn("GetPoints", context, request->collection(), [&](Collection& found, const IsCancelled&) {
+      return knn::GetPoints(*found.snapshot(), *request, *response);
+    });
+  }
+
+  grpc::Status ListPoints(ServerContext* context, const v1::ListPointsRequest* request,
+                          v1::ListPointsResponse* response) override {
+    return dispatcher_.CallOn("ListPoints", context, request->collection(), [&](Collection& found, const IsCancelled&) {
+      return knn::ListPoints(*found.snapshot(), *request, *response);
+    });
+  }
+
+  grpc::Status DeletePoints(ServerContext* context, const v1::DeletePointsRequest* request,
+                            v1::DeletePointsResponse* response) override {
+    return dispatcher_.CallOn("DeletePoints", context, request->collection(),
+                              [&](Collection& found, const IsCancelled&) { return found.Delete(*request, *response); });
+  }
+
+ private:
+  Dispatcher dispatcher_;
+};
+
+class Queries final : public v1::QueryService::Service {
+ public:
+  Queries(Dispatcher dispatcher, StreamTable* streams) : dispatcher_(dispatcher), streams_(streams) {}
+
+  grpc::Status Search(ServerContext* context, const v1::SearchRequest* request, v1::SearchResponse* response) override {
+    return Ask("Search", context, *request, *response);
+  }
+  grpc::Status Classify(ServerContext* context, const v1::ClassifyRequest* request,
+                        v1::ClassifyResponse* response) override {
+    return Ask("Classify", context, *request, *response);
+  }
+  grpc::Status Regress(ServerContext* context, const v1::RegressRequest* request,
+                       v1::RegressResponse* response) override {
+    return Ask("Regress", context, *request, *response);
+  }
+
+  template <typename Request, typename Response>
+  using Stream = grpc::ServerReaderWriter<Response, Request>;
+
+  grpc::Status SearchStream(ServerContext* context,
+                            Stream<v1::SearchStreamRequest, v1::SearchStreamResponse>* stream) override {
+    return Serve("SearchStream", context, *stream);
+  }
+  grpc::Status ClassifyStream(ServerContext* context,
+                              Stream<v1::ClassifyStreamRequest, v1::ClassifyStreamResponse>* stream) override {
+    return Serve("ClassifyStream", context, *stream);
+  }
+  grpc::Status RegressStream(ServerContext* context,
+                             Stream<v1::RegressStreamRequest, v1::RegressStreamResponse>* stream) override {
+    return Serve("RegressStream", context, *stream);
+  }
+
+ private:
+  template <typename Request, typename Response>
+  grpc::Status Ask(std::string_view method, ServerContext* context, const Request& request, Response& response) {
+    return dispatcher_.CallOn(
+        method, context, request.collection(), [&](Collection& found, const IsCancelled& is_cancelled) {
+          const absl::StatusOr<QueryWork> work = Answer(*found.SnapshotForQueries(), request, response, is_cancelled);
+          if (work.ok()) dispatcher_.telemetry().OnQueries(found.name(), *work);
+          return work.status();
+        });
+  }
+
+  template <typename Request, typename Response>
+  grpc::Status Serve(std::string_view method, ServerContext* context, Stream<Request, Response>& stream) {
+    StreamTable::Seat seat(streams_, [context] { context->TryCancel(); });
+    if (!seat.is_taken()) {
+      return dispatcher_.Call(method, context, "", [](const IsCancelled&) {
+        return Error(absl::StatusCode::kResourceExhausted, "{} streams are open, the limit", limits::kOpenStreams);
+      });
+    }
+    for (Request message; stream.Read(&message); seat.Touch()) {
+      seat.Touch();
+      Response reply;
+      if (grpc::Status status = Ask(method, context, message.request(), *reply.mutable_response()); !status.ok()) {
+        return status;
+      }
+      if (!stream.Write(reply)) break;
+    }
+    return grpc::Status::OK;
+  }
+
+  Dispatcher dispatcher_;
+  StreamTable* streams_;
+};
+
+}  // namespace
+
+std::vector<std::shared_ptr<grpc::Service>> MakeServices(Catalog* catalog, Telemetry* telemetry, StreamTable* streams) {
+  const Dispatcher dispatcher(catalog, telemetry);
+  return {std::make_shared<Collections>(dispatcher), std::make_shared<PointCalls>(dispatcher),
+          std::make_shared<Queries>(dispatcher, streams)};
+}
+
+}  // namespace knn

@@ -1,0 +1,20 @@
+// The gRPC services. They only carry calls to the catalogue, through one wrapper for status, timing and logs.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/collection/catalog.h"
+#include "server/stream_table.h"
+#include "server/telemetry.h"
+
+namespace grpc {
+class Service;
+}
+
+namespace knn {
+
+// All three must outlive the services.
+std::vector<std::shared_ptr<grpc::Service>> MakeServices(Catalog* catalog, Telemetry* telemetry, StreamTable* streams);
+
+}  // namespace knn
