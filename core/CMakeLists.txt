@@ -4,7 +4,9 @@ find_package(TBB CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_library(ROCKSDB_LIBRARY rocksdb REQUIRED)
 
-add_compile_options($<$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${KNN_SANITIZE}>>>:-O3>)
+if(NOT KNN_SANITIZE)
+  add_compile_options($<$<CONFIG:Release>:-O3>)
+endif()
 
 # Each folder is a library, and uses only those listed before it.
 function(knn_core_library folder)

@@ -1,3 +1,9 @@
+# Test code is large and not hot, so it is compiled for a quick build.
+add_compile_options(-O1)
+
+add_subdirectory(support)
+add_subdirectory(core)
 if(NOT KNN_CORE_ONLY)
+  add_subdirectory(bench)
   add_subdirectory(harness)
 endif()

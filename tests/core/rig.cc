@@ -1,0 +1,72 @@
+#include "tests/core/rig.h"
+
+#include "core/data/point_messages.h"
+#include "core/data/rows_reader.h"
+#include "core/search/id_cursor.h"
+
+namespace knn::testing {
+
+v1::UpsertPointsRequest UpsertOf(const std::vector<v1::Point>& points, const std::string& request_id) {
+  v1::UpsertPointsRequest request;
+  request.mutable_points()->Add(points.begin(), points.end());
+  request.set_request_id(request_id);
+  return request;
+}
+
+Rig::Rig(const v1::CollectionSpec& spec, const CollectionOptions& options)
+    : options_(options),
+      catalog_(Catalog::Open(&store_, options_, &observer_).value()),
+      collection_(catalog_->Create("c", spec).value()) {}
+
+void Rig::Restart() {
+  collection_.reset();
+  catalog_.reset();
+  catalog_ = Catalog::Open(&store_, options_, &observer_).value();
+  collection_ = catalog_->Find("c").value();
+}
+
+absl::StatusOr<v1::UpsertPointsResponse> Rig::TryUpsert(const v1::UpsertPointsRequest& request) {
+  v1::UpsertPointsResponse response;
+  const absl::Status status = collection_->Upsert(request, response);
+  return status.ok() ? absl::StatusOr<v1::UpsertPointsResponse>(response) : status;
+}
+
+v1::UpsertPointsResponse Rig::Upsert(const std::vector<v1::Point>& points, const std::string& request_id) {
+  return TryUpsert(UpsertOf(points, request_id)).value();
+}
+
+size_t Rig::Delete(const std::vector<std::string>& ids) {
+  v1::DeletePointsRequest request;
+  request.mutable_ids()->Add(ids.begin(), ids.end());
+  v1::DeletePointsResponse response;
+  Must(collection_->Delete(request, response));
+  return response.deleted_count();
+}
+
+std::vector<std::vector<Hit>> Rig::Search(const std::vector<v1::Point>& queries, size_t k, Eligible eligible) {
+  const std::shared_ptr<const Snapshot> snapshot = collection_->SnapshotForQueries();
+  Rows rows(snapshot->schema());
+  RowsReader reader(snapshot->schema(), &rows);
+  for (const v1::Point& query : queries) Must(reader.Read(query));
+  const NeighborLists lists = knn::Search(*snapshot, Embedding(snapshot->space(), rows), {k, eligible}).value();
+  distances_computed_ = lists.distances_computed;
+  std::vector<std::vector<Hit>> hits(queries.size());
+  for (size_t query = 0; query < hits.size(); ++query) {
+    for (const auto [distance, ref] : lists[query]) {
+      hits[query].push_back({std::string(snapshot->points(ref).ids[ref.row]), distance});
+    }
+  }
+  return hits;
+}
+
+std::vector<v1::Point> Rig::Dump() const {
+  const std::shared_ptr<const Snapshot> snapshot = collection_->snapshot();
+  std::vector<v1::Point> points;
+  IdCursor cursor(snapshot->views(), "");
+  while (const std::optional<RowRef> ref = cursor.Next()) {
+    WritePoint(snapshot->schema(), snapshot->points(*ref), ref->row, points.emplace_back());
+  }
+  return points;
+}
+
+}  // namespace knn::testing

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/collection/catalog.h"
+#include "core/search/search.h"
+#include "core/store/memory_store.h"
+#include "tests/support/messages.h"
+#include "tests/support/oracle.h"
+
+namespace knn::testing {
+
+// One collection on a store in memory. By default it builds only when told to.
+class Rig {
+ public:
+  explicit Rig(const v1::CollectionSpec& spec, const CollectionOptions& options = {.background = false});
+
+  Collection& collection() { return *collection_; }
+  MemoryStore& store() { return store_; }
+  void Restart();
+
+  absl::StatusOr<v1::UpsertPointsResponse> TryUpsert(const v1::UpsertPointsRequest& request);
+  v1::UpsertPointsResponse Upsert(const std::vector<v1::Point>& points, const std::string& request_id = "");
+  size_t Delete(const std::vector<std::string>& ids);
+  void Settle() { Must(collection_->Wait()); }
+
+  // As a query would, in one batch.
+  std::vector<std::vector<Hit>> Search(const std::vector<v1::Point>& queries, size_t k,
+                                       Eligible eligible = Eligible::kAll);
+  std::vector<Hit> Search(const v1::Point& query, size_t k) { return Search(std::vector{query}, k)[0]; }
+  // By the last search.
+  uint64_t distances_computed() const { return distances_computed_; }
+
+  // Every point, in id order.
+  std::vector<v1::Point> Dump() const;
+
+ private:
+  CollectionOptions options_;
+  MemoryStore store_;
+  Observer observer_;
+  std::unique_ptr<Catalog> catalog_;
+  std::shared_ptr<Collection> collection_;
+  std::atomic<uint64_t> distances_computed_ = 0;
+};
+
+v1::UpsertPointsRequest UpsertOf(const std::vector<v1::Point>& points, const std::string& request_id = "");
+
+}  // namespace knn::testing

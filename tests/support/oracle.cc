@@ -1,0 +1,141 @@
+#include "tests/support/oracle.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+#include <utility>
+
+namespace knn::testing {
+namespace {
+
+double Percentile(const std::vector<double>& sorted, double percent) {
+  const double place = percent / 100 * static_cast<double>(sorted.size() - 1);
+  return std::lerp(sorted[std::floor(place)], sorted[std::ceil(place)], place - std::floor(place));
+}
+
+const google::protobuf::Value& CellOf(const v1::Point& point, const v1::Column& column) {
+  const auto found = point.row().fields().find(column.name());
+  return found == point.row().fields().end() ? google::protobuf::Value::default_instance() : found->second;
+}
+
+}  // namespace
+
+Oracle::Oracle(v1::CollectionSpec spec, const std::vector<v1::Point>& fitted, const std::vector<v1::Point>& points)
+    : spec_(std::move(spec)), features_(spec_.vector().dimensions() + spec_.table().columns_size()) {
+  for (size_t feature = 0; feature < features_.size(); ++feature) {
+    std::set<std::string> categories;
+    std::vector<double> values;
+    for (const v1::Point& point : fitted) {
+      if (IsNominal(feature)) {
+        categories.insert(Category(point, feature));
+      } else if (!std::isnan(Number(point, feature))) {
+        values.push_back(Number(point, feature));
+      }
+    }
+    features_[feature].categories.assign(categories.begin(), categories.end());
+    if (!values.empty()) FitNumbers(std::move(values), fitted.size(), features_[feature]);
+  }
+  for (const v1::Point& point : points) encoded_[point.id()] = Encode(point);
+}
+
+bool Oracle::IsNominal(size_t feature) const {
+  return spec_.has_table() && spec_.table().columns(feature).type() == v1::COLUMN_TYPE_NOMINAL;
+}
+
+double Oracle::Number(const v1::Point& point, size_t feature) const {
+  if (spec_.has_vector()) return point.vector().values(feature);
+  const v1::Column& column = spec_.table().columns(feature);
+  const google::protobuf::Value& cell = CellOf(point, column);
+  if (cell.has_number_value()) return cell.number_value();
+  if (!cell.has_string_value()) return NAN;
+  return std::find(column.levels().begin(), column.levels().end(), cell.string_value()) - column.levels().begin();
+}
+
+std::string Oracle::Category(const v1::Point& point, size_t feature) const {
+  const google::protobuf::Value& cell = CellOf(point, spec_.table().columns(feature));
+  return cell.has_string_value() ? "=" + cell.string_value() : "missing";
+}
+
+void Oracle::FitNumbers(std::vector<double> values, size_t rows, Feature& feature) const {
+  std::ranges::sort(values);
+  feature.median = Percentile(values, 50);
+  values.resize(rows, feature.median);
+  std::ranges::sort(values);
+  const long double mean = std::accumulate(values.begin(), values.end(), 0.0L) / rows;
+  long double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  const double range = values.back() - values.front();
+  const std::map<v1::Scaling, std::pair<double, double>> scalers = {
+      {v1::SCALING_NONE, {0, 1}},
+      {v1::SCALING_Z_SCORE, {mean, range == 0 ? 0 : std::sqrt(squares / rows)}},
+      {v1::SCALING_MIN_MAX, {values.front(), range}},
+      {v1::SCALING_MAX_ABS, {0, std::max(std::abs(values.front()), std::abs(values.back()))}},
+      {v1::SCALING_ROBUST, {feature.median, Percentile(values, 75) - Percentile(values, 25)}}};
+  std::tie(feature.center, feature.width) = scalers.at(spec_.scaling());
+  if (feature.width == 0) feature.width = 1;
+}
+
+std::vector<double> Oracle::Encode(const v1::Point& point) const {
+  std::vector<double> encoded;
+  for (size_t i = 0; i < features_.size(); ++i) {
+    const Feature& feature = features_[i];
+    double weight = spec_.vector().weights().empty() ? 1 : spec_.vector().weights(i);
+    if (spec_.has_table() && spec_.table().columns(i).has_weight()) weight = spec_.table().columns(i).weight();
+    for (const std::string& category : feature.categories)
+      encoded.push_back(category == Category(point, i) ? weight : 0);
+    if (IsNominal(i)) continue;
+    const double number = Number(point, i);
+    encoded.push_back(((std::isnan(number) ? feature.median : number) - feature.center) / feature.width * weight);
+  }
+  return encoded;
+}
+
+double Oracle::Distance(const std::vector<double>& a, const std::vector<double>& b) const {
+  if (spec_.metric().has_cosine()) {
+    const auto dot = [](const auto& x, const auto& y) {
+      return std::inner_product(x.begin(), x.end(), y.begin(), 0.0L);
+    };
+    const long double lengths = std::sqrt(dot(a, a) * dot(b, b));
+    return lengths == 0 ? 1 : static_cast<double>(1 - dot(a, b) / lengths);
+  }
+  double sum = 0;
+  double squares = 0;
+  double largest = 0;
+  for (size_t i = 0; i < a.size(); ++i) {
+    const double gap = std::abs(a[i] - b[i]);
+    sum += gap;
+    squares += gap * gap;
+    largest = std::max(largest, gap);
+  }
+  return spec_.metric().has_manhattan() ? sum : spec_.metric().has_chebyshev() ? largest : std::sqrt(squares);
+}
+
+::testing::AssertionResult Oracle::Confirms(const v1::Point& query, size_t k, const std::vector<Hit>& hits) const {
+  const std::vector<double> position = Encode(query);
+  std::vector<std::pair<double, const std::string*>> truth;
+  truth.reserve(encoded_.size());
+  for (const auto& [id, point] : encoded_) truth.emplace_back(Distance(position, point), &id);
+  k = std::min(k, truth.size());
+  std::partial_sort(truth.begin(), truth.begin() + k, truth.end(), [](const auto& a, const auto& b) {
+    return std::tie(a.first, *a.second) < std::tie(b.first, *b.second);
+  });
+  if (hits.size() != k) return ::testing::AssertionFailure() << hits.size() << " hits, not " << k;
+
+  const bool to_the_bit = spec_.scaling() == v1::SCALING_NONE && spec_.has_vector() &&
+                          spec_.vector().weights().empty() && !spec_.metric().has_cosine();
+  for (size_t i = 0; i < k; ++i) {
+    const Hit& hit = hits[i];
+    const Hit right{*truth[i].second, truth[i].first};
+    const auto is_close = [&](double distance) { return std::abs(distance - hit.distance) <= 1e-9 * (1 + distance); };
+    const bool is_next = i == 0 || std::tie(hits[i - 1].distance, hits[i - 1].id) < std::tie(hit.distance, hit.id);
+    if (to_the_bit ? hit != right
+                   : !(is_next && is_close(right.distance) && encoded_.contains(hit.id) &&
+                       is_close(Distance(position, encoded_.at(hit.id))))) {
+      return ::testing::AssertionFailure() << "hit " << i << " is " << hit << ", not " << right;
+    }
+  }
+  return ::testing::AssertionSuccess();
+}
+
+}  // namespace knn::testing
