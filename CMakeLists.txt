@@ -3,7 +3,6 @@ project(knn VERSION 0.1.0 LANGUAGES C CXX)
 
 option(KNN_CORE_ONLY "Build only core and its tests" OFF)
 option(KNN_TESTS "Build the tests" ON)
-option(KNN_BENCH "Build the benchmark's programs" OFF)
 set(KNN_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
 
 if(NOT CMAKE_BUILD_TYPE)

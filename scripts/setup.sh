@@ -1,0 +1,38 @@
+# shellcheck shell=bash
+# Installs what a command lacks. Debian's packages go into the system, and other tools into build/tools.
+tools=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/build/tools
+
+# need_packages PACKAGE...
+need_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian or Ubuntu, so install the equivalents of these yourself: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  [ "$(id -u)" = 0 ] || as_root=(sudo)
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# need_python NAME PIP_ARGUMENT...: a virtual environment in build/tools/NAME.
+need_python() {
+  local folder=$tools/$1
+  need_packages python3 python3-venv
+  [ -x "$folder/bin/pip" ] || python3 -m venv "$folder"
+  "$folder/bin/pip" install --quiet "${@:2}" >&2
+}
+
+# need_conda PACKAGE: one package of conda-forge in build/tools/PACKAGE.
+need_conda() {
+  compgen -G "$tools/$1/conda-meta/$1-*.json" >/dev/null && return
+  if ! command -v micromamba >/dev/null; then
+    echo "$1 comes from conda-forge: install micromamba and run this again." >&2
+    return 1
+  fi
+  micromamba create --quiet --yes --prefix "$tools/$1" --override-channels --channel conda-forge "$1" >&2
+}

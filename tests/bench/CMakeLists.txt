@@ -1,0 +1,4 @@
+# The peers are compiled by the benchmark itself, for the processor and the data at hand.
+add_executable(knn_contender EXCLUDE_FROM_ALL knn_contender.cc)
+target_compile_options(knn_contender PRIVATE -O2)
+target_link_libraries(knn_contender PRIVATE knn_answers)
