@@ -1,0 +1,63 @@
+#include <gtest/gtest.h>
+
+#include "client/cli/files/line_reader.h"
+#include "client/cli/text/message.h"
+#include "client/cli/text/names.h"
+#include "client/cli/text/numbers.h"
+#include "tests/harness/process.h"
+
+namespace knn::cli {
+namespace {
+
+TEST(NumbersTest, ReadsOnlyFiniteDecimals) {
+  EXPECT_EQ(ParseNumber("-1.5e3"), -1500);
+  EXPECT_EQ(ParseNumber(" +.5 "), 0.5);
+  for (const char* text : {"", "nan", "inf", "1e999", "0x10", "1,5", "+-1", "1 2"}) {
+    EXPECT_EQ(ParseNumber(text), std::nullopt) << text;
+  }
+}
+
+TEST(NumbersTest, TellsNumbersInOtherNotationsFromWords) {
+  for (const char* text : {"1,5", "1 200", "$3", "(4)", "5%", "6 mm", "−7", "8-", "１２"}) {
+    EXPECT_TRUE(ResemblesNumber(text)) << text;
+  }
+  for (const char* text : {"SI2", "2024-01-02", "18-25", "3 bedrooms", "-", "class_1"}) {
+    EXPECT_FALSE(ResemblesNumber(text)) << text;
+  }
+}
+
+TEST(MessageTest, TextCannotSteerATerminal) {
+  EXPECT_EQ(Printable("猫 \x1b[2J\n\xff\xc2\x9b"), R"(猫 \x1b[2J\x0a\xff\xc2\x9b)");
+}
+
+TEST(MessageTest, AShellReadsAWordBackAsItWas) {
+  for (const std::string word : {"plain.csv", "", "a b", "it's", "$HOME `id` *", "a\\n'\n\x1b!", "猫", "\xff"}) {
+    EXPECT_EQ(testing::RunProgram({{"bash", "-c", "printf %s " + ShellWord(word)}}).out, word);
+    EXPECT_EQ(Printable(ShellWord(word)), ShellWord(word));
+  }
+}
+
+TEST(ColumnNamesTest, AnExactNameWinsOverOneInAnotherCase) {
+  ColumnNames names("f", {"X", "x", "Größe", "y", "y"});
+  EXPECT_THROW(names.Find("ｘ"), Failure);
+  EXPECT_EQ(names.Take("x"), 1);
+  EXPECT_EQ(names.Take("GRÖSSE"), 2);
+  EXPECT_EQ(names.Take("z"), std::nullopt);
+  EXPECT_THROW(names.Take("x"), Failure);
+  EXPECT_THROW(names.Take("y"), Failure);
+}
+
+TEST(LineReaderTest, CharactersAndLineEndsSurviveTheEdgesOfChunks) {
+  const testing::ScratchDir scratch;
+  // Five bytes a line put each of them at the end of some chunk whose size is a power of two.
+  constexpr size_t kLines = 100'000;
+  std::string text;
+  for (size_t i = 0; i < kLines; ++i) text += "猫\r\n";
+  const InputFile file(scratch.Write("lines", text));
+  LineReader lines(file, "");
+  while (const auto line = lines.Next()) ASSERT_EQ(*line, "猫\r\n") << lines.line();
+  EXPECT_EQ(lines.line(), kLines);
+}
+
+}  // namespace
+}  // namespace knn::cli
