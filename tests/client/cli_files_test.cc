@@ -39,6 +39,7 @@ TEST_F(FilesTest, ATableThatCouldBeMisreadIsRefusedWithTheCause) {
   EXPECT_THAT(ImportError("x,y\n"), Says("no rows"));
   EXPECT_THAT(ImportError("x;y\n1,5;2,5\n3,5;4,5\n"), Says("line 2", "\"1,5\"", "decimal point"));
   EXPECT_THAT(ImportError("My data\n\nx,y\n1,2\n"), Says("line 3", "title"));
+  EXPECT_THAT(ImportError("My data,,\nx,y,z\n1,2,3\n"), Says("line 2", "title"));
   EXPECT_THAT(ImportError("5.1,3.5,setosa\n4.9,3,setosa\n"), Says("line 1", "--header"));
   EXPECT_THAT(ImportError("x,y\n1,\"two\nlines\"\n3\n"), Says("line 4 has 1 cell"));
   EXPECT_THAT(ImportError("x,y\n1,\"open\n3,4\n"), Says("line 2", "quote"));
@@ -48,6 +49,12 @@ TEST_F(FilesTest, ATableThatCouldBeMisreadIsRefusedWithTheCause) {
   EXPECT_THAT(ImportError("x,y,x\n1,2,3\n"), Says("columns 1 and 3"));
   EXPECT_THAT(ImportError("x\n1\n2\x1b[2J\n"), Says("\"2\\x1b[2J\""));
   EXPECT_THAT(Error({"import", "c", "absent.csv"}), Says("absent.csv", "No such file"));
+}
+
+TEST_F(FilesTest, APointThatCouldGroupThousandsIsNotedBetweenSemicolons) {
+  const std::string said = Import("mass;length\n950;1.250\n5.700;1.5\n");
+  EXPECT_THAT(said, Says("line 3, column \"mass\": the point in 5.700"));
+  EXPECT_THAT(said, ::testing::Not(Says("1.250")));
 }
 
 TEST_F(FilesTest, EveryFormOfAnArrayGivesTheSameVectors) {

@@ -61,6 +61,13 @@ TEST_F(ImportTest, NamesTheCellThatBreaksALimit) {
   EXPECT_THAT(ImportError("x,a,b\n1,2,\n", {"--target", "a", "--target", "b"}), Says("line 2", "column \"b\""));
 }
 
+TEST_F(ImportTest, TheCheckOfAttributesAgreesWithTheServerToTheByte) {
+  // The name "a" and the tags and lengths around it and its text take 15 bytes.
+  const std::string largest = "x,a\n1," + std::string(65'536 - 15, 'z');
+  EXPECT_THAT(ImportError(largest + "z", {"--attribute", "a"}), Says("line 2", "65536 bytes"));
+  EXPECT_THAT(Import(largest, {"--attribute", "a"}), Says("1 row inserted"));
+}
+
 TEST_F(ImportTest, ARepeatedIdNamesBothLines) {
   EXPECT_THAT(ImportError("id,x\na,1\nb,2\na,3\n"), Says("line 4", "line 2", "--attribute id", "--id"));
 }

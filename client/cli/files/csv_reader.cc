@@ -92,7 +92,7 @@ std::vector<std::string> SplitList(std::string_view flag, std::string_view list)
 }
 
 CsvReader::CsvReader(const InputFile& file, const std::string& encoding, const std::string& delimiter)
-    : file_(file), lines_(file, encoding), parser_(ChooseDelimiter(file, encoding, delimiter)) {
+    : file_(file), lines_(file, encoding), delimiter_(ChooseDelimiter(file, encoding, delimiter)), parser_(delimiter_) {
   LineReader ahead(file, encoding);
   if (AnnouncedDelimiter(ahead.Next().value_or(""))) lines_.Next();
   if (!NextRecord()) Fail(file.name(), " is empty");

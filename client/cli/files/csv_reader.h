@@ -49,6 +49,7 @@ class CsvReader {
   // An empty `delimiter` means whichever of comma, semicolon, tab and bar the header has most of.
   CsvReader(const InputFile& file, const std::string& encoding, const std::string& delimiter);
 
+  char delimiter() const { return delimiter_; }
   const std::vector<std::string>& header() const { return header_; }
 
   // Moves to the next row, or returns false at the end. Fails if the row does not fit the header.
@@ -64,6 +65,7 @@ class CsvReader {
 
   const InputFile& file_;
   LineReader lines_;
+  char delimiter_;
   CsvParser parser_;
   std::vector<std::string> header_;
   size_t header_line_ = 0;

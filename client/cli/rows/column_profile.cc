@@ -14,6 +14,13 @@ constexpr size_t kMostMarks = 2;
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
+// One to three digits that do not start with 0, a point, and three more.
+bool CouldBeThousands(std::string_view number) {
+  if (number.starts_with('-')) number.remove_prefix(1);
+  const size_t point = number.find('.');
+  return point >= 1 && point <= 3 && number.size() == point + 4 && number[0] != '0';
+}
+
 }  // namespace
 
 void ColumnProfile::Add(std::string_view cell, size_t line) {
@@ -22,6 +29,9 @@ void ColumnProfile::Add(std::string_view cell, size_t line) {
     all_integers_ = all_integers_ && ParseInteger(cell);
     const bool padded = cell.size() > 1 && cell[0] == '0' && IsDigit(cell[1]);
     has_code_ = has_code_ || padded || (cell.size() > 18 && std::ranges::all_of(cell, IsDigit) && !ParseInteger(cell));
+    if (has_decimal_point_ || cell.find('.') == std::string_view::npos) return;
+    has_decimal_point_ = !CouldBeThousands(cell);
+    if (!first_point_) first_point_ = {std::string(cell), line};
     return;
   }
   if (words_++ == 0) first_word_ = {std::string(cell), line};

@@ -23,6 +23,8 @@ class ColumnProfile {
   bool numeric() const { return words_ == 0; }
   // If the column is one of numbers but some cells are not, the first of those.
   std::optional<Cell> StrayWord() const;
+  // If each point in the column's numbers could also be grouping thousands, as in 5.700, the first such cell.
+  std::optional<Cell> AmbiguousPoint() const { return has_decimal_point_ ? std::nullopt : first_point_; }
   // Whether nearly every row has a text of its own, as with names and keys.
   bool IsRowNames(size_t rows) const;
   // The narrowest type that keeps every cell.
@@ -34,6 +36,8 @@ class ColumnProfile {
   size_t words_like_numbers_ = 0;
   Cell first_word_;
   absl::flat_hash_set<size_t> word_hashes_;
+  std::optional<Cell> first_point_;
+  bool has_decimal_point_ = false;
   bool all_integers_ = true;
   bool all_booleans_ = true;
   // Whether some number is a code that arithmetic would spoil, such as 007 or twenty digits.

@@ -9,6 +9,21 @@
 namespace knn::cli {
 namespace {
 
+// A title above the table would be read as the header. Saying so helps more than a column that is not found would.
+void RefuseTitle(const InputFile& file, const FileFlags& flags) {
+  constexpr int kRowsLookedAt = 10;
+  CsvReader csv(file, flags.encoding, flags.delimiter);
+  const size_t header_line = csv.line();
+  const size_t names = csv.header().size() - std::ranges::count(csv.header(), "");
+  for (int row = 0; row < kRowsLookedAt && csv.Next(); ++row) {
+    size_t values = 0;
+    for (size_t column = 0; column < csv.header().size(); ++column) values += csv[column].empty() ? 0 : 1;
+    if (values <= 2 * names) continue;
+    Fail(LineOf(file, csv.line()), " has ", values, " values, but the header on line ", header_line, " has ",
+         Count(names, "name"), "; remove any title above the column names");
+  }
+}
+
 class CsvRows final : public RowReader {
  public:
   CsvRows(const InputFile& file, const FileFlags& flags, const v1::CollectionSpec& spec, Reading reading)
@@ -145,8 +160,7 @@ class Csv final : public Source {
 }  // namespace
 
 std::unique_ptr<Source> CsvSource(const InputFile& file, const FileFlags& flags) {
-  // A first row that does not fit the header says more about a title line than a column that is not found would.
-  CsvReader(file, flags.encoding, flags.delimiter).Next();
+  RefuseTitle(file, flags);
   return std::make_unique<Csv>(file, flags);
 }
 

@@ -178,6 +178,13 @@ v1::CollectionSpec InferCsvSpec(const InputFile& file, const FileFlags& flags) {
     if (declared.contains(i)) *spec.mutable_table()->add_columns() = declared[i];
     if (std::ranges::binary_search(free, i)) AddInferred(file, names[i], profiles.columns[i], profiles.rows, &spec);
   }
+  // Semicolons come from the countries where a point groups thousands.
+  for (const size_t i : untyped) {
+    const std::optional<ColumnProfile::Cell> cell = profiles.columns[i].AmbiguousPoint();
+    if (!cell || csv.delimiter() != ';') continue;
+    Note(Cat("note: ", LineOf(file, cell->line), ", column ", Quoted(names[i]), ": the point in ", cell->text,
+             " is read as a decimal point; if it groups thousands, remove it"));
+  }
   if (!spec.has_table()) Fail(file.name(), " has no column left to be a feature");
   return spec;
 }

@@ -8,6 +8,7 @@
 #include "client/cli/files/line_reader.h"
 #include "client/cli/rows/source.h"
 #include "client/cli/spec/settings.h"
+#include "knn/v1/limits.h"
 
 namespace knn::cli {
 namespace {
@@ -39,7 +40,10 @@ v1::CollectionSpec ReadSpec(const InputFile& file, LineReader& lines) {
   v1::CollectionSpec spec;
   const auto status = google::protobuf::util::JsonStringToMessage(first->at("spec").dump(), &spec);
   if (!status.ok()) Fail(LineOf(file, lines.line()), ": the spec is not valid: ", std::string(status.message()));
-  if (FeatureCount(spec) == 0) Fail(LineOf(file, lines.line()), ": the spec has no features");
+  if (FeatureCount(spec) == 0 || FeatureCount(spec) > limits::kDimensions) {
+    Fail(LineOf(file, lines.line()), ": the spec has ", FeatureCount(spec), " features, not 1 to ",
+         limits::kDimensions);
+  }
   return spec;
 }
 

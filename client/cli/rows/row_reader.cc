@@ -1,5 +1,7 @@
 #include "client/cli/rows/row_reader.h"
 
+#include <google/protobuf/io/coded_stream.h>
+
 #include "knn/v1/limits.h"
 
 namespace knn::cli {
@@ -8,12 +10,13 @@ namespace {
 // About what fills one request.
 constexpr size_t kBatchBytes = limits::kRequestBytes / 2;
 
+// The encoded size of a field of this length, with its tag.
+size_t FieldBytes(size_t length) { return 1 + google::protobuf::io::CodedOutputStream::VarintSize64(length) + length; }
+
 void CheckAttributes(const v1::Point& point) {
-  // The tags and lengths around one entry of the map.
-  constexpr size_t kEntryBytes = 12;
   size_t bytes = 0;
   for (const auto& [name, value] : point.attributes()) {
-    bytes += CheckText(name, name).size() + value.ByteSizeLong() + kEntryBytes;
+    bytes += FieldBytes(FieldBytes(CheckText(name, name).size()) + FieldBytes(value.ByteSizeLong()));
     if (bytes > limits::kAttributeBytes) {
       throw BadCell(name, "the row's attributes are over the limit of ", limits::kAttributeBytes, " bytes");
     }

@@ -33,7 +33,9 @@ bool LeadsNumber(UChar32 c) {
   return (U_GET_GC_MASK(c) & (U_GC_SC_MASK | U_GC_SM_MASK | U_GC_PD_MASK | U_GC_ZS_MASK)) != 0 || c == '(' || c == '\'';
 }
 
-bool GroupsDigits(UChar32 c) { return c == '.' || c == ',' || c == '\'' || c == U'’' || u_isUWhiteSpace(c); }
+bool GroupsDigits(UChar32 c) {
+  return std::u32string_view(U".,'’．，").find(c) != std::u32string_view::npos || u_isUWhiteSpace(c);
+}
 
 }  // namespace
 
