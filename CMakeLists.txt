@@ -16,7 +16,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # Fused multiply-adds would make distances depend on the processor. The kernels ask for theirs by name.
-add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno)
+add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno -fno-trapping-math)
 add_link_options(LINKER:--as-needed)
 if(KNN_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=${KNN_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)

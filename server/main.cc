@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "core/data/allocator.h"
 #include "core/parallel/parallel_for.h"
 #include "server/log.h"
 #include "server/machine.h"
@@ -40,6 +41,7 @@ int Run(int argc, char** argv) {
   pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
 
+  TuneAllocator();
   SetLogLevel(log_levels.at(log_level));
   SetThreadCount(threads);
   RaiseOpenFileLimit();

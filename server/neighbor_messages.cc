@@ -1,6 +1,7 @@
 #include "server/neighbor_messages.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <vector>
 
@@ -8,6 +9,9 @@
 
 namespace knn {
 namespace {
+
+// Ids are scattered in memory, so this many are fetched together and then copied.
+constexpr size_t kPartHits = 256;
 
 // Room for `count` values that the caller will all write.
 template <typename T>
@@ -29,39 +33,42 @@ void ListNeighbors(const Snapshot& snapshot, std::span<const Neighbor> neighbors
 }
 
 void PackNeighbors(const Snapshot& snapshot, const NeighborLists& lists, v1::NeighborBatch& out) {
-  out.mutable_counts()->Add(lists.counts.begin(), lists.counts.end());
+  uint32_t* const counts = Allot(*out.mutable_counts(), lists.size());
+  for (size_t query = 0; query < lists.size(); ++query) counts[query] = lists[query].size();
+  const std::span<const Neighbor> hits = lists.neighbors;
   std::vector<const TextColumn*> ids;
   for (const SegmentView& view : snapshot.views()) ids.push_back(&view.segment().points().ids);
-  const size_t grain = 8192 / (lists.stride + 1);
+  const auto id_of = [ids = ids.data(), hits](size_t hit) { return (*ids[hits[hit].ref.source])[hits[hit].ref.row]; };
 
-  // Where each query's hits start, and then its ids.
-  std::vector<size_t> first_hits(lists.size() + 1);
-  std::inclusive_scan(lists.counts.begin(), lists.counts.end(), first_hits.begin() + 1);
-  std::vector<size_t> first_bytes(lists.size() + 1);
-  double* const distances = Allot(*out.mutable_distances(), first_hits.back());
-  uint32_t* const lengths = Allot(*out.mutable_id_lengths(), first_hits.back());
-  ParallelFor(lists.size(), grain, [&](size_t begin, size_t end) {
-    for (size_t query = begin; query < end; ++query) {
-      size_t hit = first_hits[query];
-      size_t bytes = 0;
-      for (const auto [distance, ref] : lists[query]) {
-        distances[hit] = distance;
-        bytes += lengths[hit++] = (*ids[ref.source])[ref.row].size();
-      }
-      first_bytes[query + 1] = bytes;
+  // Calls `body(part, first hit, end)` for each part, on all cores.
+  const size_t parts = (hits.size() + kPartHits - 1) / kPartHits;
+  const auto for_each_part = [&](auto body) {
+    ParallelFor(parts, 16, [&](size_t begin, size_t end) {
+      for (size_t part = begin; part < end; ++part)
+        body(part, part * kPartHits, std::min((part + 1) * kPartHits, hits.size()));
+    });
+  };
+
+  double* const distances = Allot(*out.mutable_distances(), hits.size());
+  uint32_t* const lengths = Allot(*out.mutable_id_lengths(), hits.size());
+  std::vector<size_t> first_bytes(parts + 1);
+  for_each_part([&](size_t part, size_t first, size_t end) {
+    size_t bytes = 0;
+    for (size_t hit = first; hit < end; ++hit) {
+      distances[hit] = hits[hit].distance;
+      bytes += lengths[hit] = id_of(hit).size();
     }
+    first_bytes[part + 1] = bytes;
   });
   std::partial_sum(first_bytes.begin(), first_bytes.end(), first_bytes.begin());
 
   out.mutable_ids()->resize(first_bytes.back());
   char* const text = out.mutable_ids()->data();
-  ParallelFor(lists.size(), grain, [&](size_t begin, size_t end) {
-    char* next = text + first_bytes[begin];
-    for (size_t query = begin; query < end; ++query) {
-      for (const Neighbor& neighbor : lists[query]) {
-        next = std::ranges::copy((*ids[neighbor.ref.source])[neighbor.ref.row], next).out;
-      }
-    }
+  for_each_part([&](size_t part, size_t first, size_t end) {
+    std::array<const char*, kPartHits> sources;
+    for (size_t hit = first; hit < end; ++hit) Prefetch(sources[hit - first] = id_of(hit).data());
+    char* next = text + first_bytes[part];
+    for (size_t hit = first; hit < end; next += lengths[hit++]) CopyShort(sources[hit - first], lengths[hit], next);
   });
 }
 

@@ -7,7 +7,6 @@
 namespace knn {
 namespace {
 
-constexpr size_t kCacheLine = 64;
 constexpr size_t kHugePage = size_t{2} << 20;
 
 size_t Alignment(size_t bytes) { return bytes < kHugePage ? kCacheLine : kHugePage; }

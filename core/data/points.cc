@@ -32,7 +32,7 @@ Buffer<T> GatherValues(const std::vector<const Buffer<T>*>& sources, std::span<c
       if (source.empty()) {
         std::fill_n(&out[i * width], width, absent);
       } else {
-        std::copy_n(&source[refs[i].row * width], width, &out[i * width]);
+        CopyShort(&source[refs[i].row * width], width, &out[i * width]);
       }
     }
   });

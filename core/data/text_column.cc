@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/parallel/parallel_for.h"
+
 namespace knn {
 
 TextColumn TextColumn::Gather(std::span<const TextColumn* const> sources, std::span<const RowRef> refs) {
@@ -12,12 +14,40 @@ TextColumn TextColumn::Gather(std::span<const TextColumn* const> sources, std::s
     const TextColumn& source = *sources[ref.source];
     return source.empty() ? std::string_view() : source[ref.row];
   };
-  out.offsets_.resize(refs.size() + 1);
-  out.offsets_[0] = 0;
-  for (size_t i = 0; i < refs.size(); ++i) out.offsets_[i + 1] = out.offsets_[i] + text(refs[i]).size();
-  out.text_.resize(out.offsets_.back());
-  for (size_t i = 0; i < refs.size(); ++i) std::ranges::copy(text(refs[i]), out.text_.data() + out.offsets_[i]);
+  out.size_ = refs.size();
+  const size_t width = sources.front()->width_;
+  const auto has_that_width = [&](const TextColumn* source) {
+    return source->offsets_.empty() && source->width_ == width;
+  };
+  if (std::ranges::all_of(sources, has_that_width)) {
+    out.width_ = width;
+  } else {
+    out.offsets_.resize(refs.size() + 1);
+    out.offsets_[0] = 0;
+    for (size_t i = 0; i < refs.size(); ++i) out.offsets_[i + 1] = out.offsets_[i] + text(refs[i]).size();
+  }
+  out.text_.resize(out.offsets_.empty() ? refs.size() * width : out.offsets_.back());
+  ParallelFor(refs.size(), 16'384, [&](size_t begin, size_t end) {
+    char* next = out.text_.data() + (out.offsets_.empty() ? begin * width : out.offsets_[begin]);
+    for (size_t i = begin; i < end; ++i) {
+      const std::string_view from = text(refs[i]);
+      CopyShort(from.data(), from.size(), next);
+      next += from.size();
+    }
+  });
   return out;
+}
+
+void TextColumn::push_back(std::string_view text) {
+  if (size_ == 0) width_ = text.size();
+  if (offsets_.empty() && text.size() != width_) {
+    for (size_t row = 0; row <= size_; ++row) offsets_.push_back(row * width_);
+  }
+  const size_t start = text_.size();
+  text_.resize(start + text.size());
+  CopyShort(text.data(), text.size(), text_.data() + start);
+  if (!offsets_.empty()) offsets_.push_back(text_.size());
+  ++size_;
 }
 
 CodedColumn CodedColumn::Gather(std::span<const CodedColumn* const> sources, std::span<const RowRef> refs) {

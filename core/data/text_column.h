@@ -23,23 +23,23 @@ class TextColumn {
   // The chosen rows in order. A source with no rows at all reads as empty texts.
   static TextColumn Gather(std::span<const TextColumn* const> sources, std::span<const RowRef> refs);
 
-  void push_back(std::string_view text) {
-    if (offsets_.empty()) offsets_.push_back(0);
-    text_.append(text);
-    offsets_.push_back(text_.size());
-  }
+  void push_back(std::string_view text);
 
-  // Valid until the column is changed, moved or destroyed.
+  // Valid until the column is changed or destroyed.
   std::string_view operator[](size_t row) const {
+    if (offsets_.empty()) return {text_.data() + row * width_, width_};
     return {text_.data() + offsets_[row], offsets_[row + 1] - offsets_[row]};
   }
-  size_t size() const { return offsets_.empty() ? 0 : offsets_.size() - 1; }
-  bool empty() const { return offsets_.empty(); }
+  size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
   size_t text_bytes() const { return text_.size(); }
-  size_t bytes() const { return text_.capacity() + BytesOf(offsets_); }
+  size_t bytes() const { return BytesOf(text_) + BytesOf(offsets_); }
 
  private:
-  std::string text_;
+  size_t size_ = 0;
+  Buffer<char> text_;
+  // While all the texts have one length, as ids often do, that stands in for the offsets.
+  size_t width_ = 0;
   Buffer<size_t> offsets_;
 };
 

@@ -28,6 +28,14 @@ class Embedding {
   void Measure(std::span<const double> query, std::span<const uint32_t> rows, double* distances,
                Buffer<double>& scratch) const;
 
+  // Starts loading what Measure reads.
+  void Prefetch(std::span<const uint32_t> rows) const {
+    for (const uint32_t row : rows) {
+      knn::Prefetch(rows_.vectors.empty() ? static_cast<const void*>(rows_.numbers_of(row).data())
+                                          : rows_.vector(row).data());
+    }
+  }
+
   // Whether a row has a category that the fit lacks.
   bool HasUnseenCategory() const;
   // Lists what was imputed or had not been seen.

@@ -9,10 +9,11 @@ class Flat final : public Index {
  public:
   explicit Flat(const Matrix& rows) : block_count_(BlockCount(rows.size())), blocks_(ToBlocks(rows, {})) {}
 
-  void Propose(const Kernels& kernels, Probe& probe) const override {
+  void Propose(const Kernels& kernels, Probe& probe, uint32_t /*home*/) const override {
     kernels.scan(blocks_.data(), 0, block_count_, probe);
   }
   uint32_t Home(const Kernels& /*kernels*/, std::span<const float> /*query*/) const override { return 0; }
+  void Prefetch(uint32_t /*home*/) const override {}
   size_t bytes() const override { return BytesOf(blocks_); }
 
  private:

@@ -15,13 +15,18 @@ namespace knn {
 // Immutable and thread-safe.
 class Index {
  public:
+  static constexpr uint32_t kNoHome = UINT32_MAX;
+
   virtual ~Index() = default;
 
-  // Scans every block that may hold a row within the probe's limit.
-  virtual void Propose(const Kernels& kernels, Probe& probe) const = 0;
+  // Scans every block that may hold a row within the probe's limit. It is quicker given the query's home.
+  virtual void Propose(const Kernels& kernels, Probe& probe, uint32_t home) const = 0;
 
-  // A number that is close for queries that read the same memory, to order a batch by.
+  // The block where a query's search starts, to order a batch by: queries with close homes read the same memory.
   virtual uint32_t Home(const Kernels& kernels, std::span<const float> query) const = 0;
+
+  // Starts loading what a query with this home reads first.
+  virtual void Prefetch(uint32_t home) const = 0;
 
   virtual size_t bytes() const = 0;
 };

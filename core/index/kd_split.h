@@ -33,7 +33,7 @@ struct Partition {
   Buffer<uint32_t> order;  // The rows, block after block.
 };
 
-// Splits each part across its axis of greatest variance, at a block boundary. Neither half gets less than an eighth, so
+// Splits each part across its axis of greatest variance, at a block boundary. Neither half gets under a sixteenth, so
 // the depth is logarithmic whatever the data. There must be at least one row.
 Partition SplitByAxes(const Matrix& rows);
 

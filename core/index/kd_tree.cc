@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
+#include <bit>
 #include <utility>
 #include <vector>
 
@@ -31,33 +31,61 @@ std::vector<Partition::Part> Children(const Partition& partition, Partition::Par
 class KdTree final : public Index {
  public:
   KdTree(const Matrix& rows, const Partition& partition) : axes_(rows.axes), blocks_(ToBlocks(rows, partition.order)) {
+    leaf_seats_.resize(partition.root.size());
     AddNode(partition, partition.root);
     boxes_.resize(nodes_.size() * box_block_size(), 0);
     // Children come after their parents.
     for (size_t node = nodes_.size(); node-- > 0;) FitBoxes(node);
   }
 
-  void Propose(const Kernels& kernels, Probe& probe) const override { Visit(0, kernels, probe); }
+  void Propose(const Kernels& kernels, Probe& probe, uint32_t home) const override {
+    if (home == kNoHome) return Visit(0, nodes_[0].used, kernels, probe);
+    // On the way down each level waits for the one above. On the way up from a known leaf none does.
+    kernels.scan(blocks_.data(), home, home + 1, probe);
+    for (Seat seat = leaf_seats_[home];; seat = nodes_[seat.node].seat) {
+      Visit(seat.node, nodes_[seat.node].used & ~seat.bit, kernels, probe);
+      if (seat.node == 0) return;
+    }
+  }
 
   uint32_t Home(const Kernels& kernels, std::span<const float> query) const override {
     alignas(64) std::array<BoxKey, kBlockRows> keys;
     uint32_t child = 0;
     while (!IsLeaf(child)) {
       const Node& node = nodes_[child];
-      child = node.children[PlaceOf(kernels.score_boxes(boxes(child), node.count, query, keys.data()))];
+      child = node.children[PlaceOf(kernels.score_boxes(boxes(child), node.used, query, keys.data()))];
     }
     return child - kLeaf;
   }
 
-  size_t bytes() const override { return BytesOf(blocks_) + BytesOf(boxes_) + BytesOf(nodes_); }
+  void Prefetch(uint32_t home) const override {
+    if (!is_large_ || home == kNoHome) return;
+    knn::Prefetch(std::span(block(kLeaf + home), std::min(axes_, kPrefetchedAxes) * kBlockRows));
+  }
+
+  size_t bytes() const override { return BytesOf(blocks_) + BytesOf(boxes_) + BytesOf(nodes_) + BytesOf(leaf_seats_); }
 
  private:
   // A child is a node's number, or kLeaf plus a block's.
   static constexpr uint32_t kLeaf = uint32_t{1} << 31;
   static bool IsLeaf(uint32_t child) { return child >= kLeaf; }
 
+  // Prefetching only costs time while the leaves stay in cache.
+  static constexpr size_t kCachedBytes = size_t{4} << 20;
+  // The processor fetches the rest of a longer block by itself.
+  static constexpr size_t kPrefetchedAxes = 8;
+
+  // A child's place under its parent.
+  struct Seat {
+    uint32_t node = 0;
+    uint32_t bit = 0;
+  };
+
   struct Node {
-    uint32_t count = 0;
+    size_t count() const { return std::popcount(used); }
+
+    uint32_t used = 0;  // A bit for each child, from the lowest up.
+    Seat seat;
     std::array<uint32_t, kBlockRows> children{};
   };
 
@@ -66,20 +94,25 @@ class KdTree final : public Index {
   const float* block(uint32_t leaf) const { return &blocks_[(leaf - kLeaf) * kBlockRows * axes_]; }
 
   uint32_t AddNode(const Partition& partition, Partition::Part whole) {
-    const size_t number = nodes_.size();
+    const auto number = static_cast<uint32_t>(nodes_.size());
     nodes_.emplace_back();
     Node node;
     for (const Partition::Part part : Children(partition, whole)) {
-      node.children[node.count++] = part.size() == 1 ? kLeaf + part.first : AddNode(partition, part);
+      const size_t place = node.count();
+      const Seat seat{.node = number, .bit = uint32_t{1} << place};
+      const uint32_t child = part.size() == 1 ? kLeaf + part.first : AddNode(partition, part);
+      (IsLeaf(child) ? leaf_seats_[part.first] : nodes_[child].seat) = seat;
+      node.children[place] = child;
+      node.used |= seat.bit;
     }
     nodes_[number] = node;
     return number;
   }
 
   void FitBoxes(size_t node) {
-    for (size_t place = 0; place < nodes_[node].count; ++place) {
+    for (size_t place = 0; place < nodes_[node].count(); ++place) {
       const uint32_t child = nodes_[node].children[place];
-      const size_t count = IsLeaf(child) ? kBlockRows : nodes_[child].count;
+      const size_t count = IsLeaf(child) ? kBlockRows : nodes_[child].count();
       for (size_t axis = 0; axis < axes_; ++axis) {
         const float* const lows =
             IsLeaf(child) ? block(child) + axis * kBlockRows : boxes(child) + 2 * axis * kBlockRows;
@@ -97,26 +130,29 @@ class KdTree final : public Index {
     }
   }
 
-  // Visits a node's children from the nearest on, while they are within the limit.
-  void Visit(uint32_t number, const Kernels& kernels, Probe& probe) const {
+  // Visits the wanted children of a node from the nearest on, while they are within the limit.
+  void Visit(uint32_t number, uint32_t wanted, const Kernels& kernels, Probe& probe) const {
     const Node& node = nodes_[number];
     alignas(64) std::array<BoxKey, kBlockRows> keys;
-    BoxKey key = kernels.score_boxes(boxes(number), node.count, probe.query, keys.data());
+    BoxKey key = kernels.score_boxes(boxes(number), wanted, probe.query, keys.data());
     while (IsWithin(key, probe.limit)) {
       const uint32_t child = node.children[PlaceOf(key)];
       key = kernels.next_box(keys.data(), key);
       if (IsLeaf(child)) {
+        if (const uint32_t next = node.children[PlaceOf(key)]; IsLeaf(next)) Prefetch(next - kLeaf);
         kernels.scan(blocks_.data(), child - kLeaf, child - kLeaf + 1, probe);
       } else {
-        Visit(child, kernels, probe);
+        Visit(child, nodes_[child].used, kernels, probe);
       }
     }
   }
 
   size_t axes_;
   Buffer<float> blocks_;
+  bool is_large_ = BytesOf(blocks_) > kCachedBytes;
   std::vector<Node> nodes_;  // The root is the first.
-  Buffer<float> boxes_;      // A block of boxes for each node.
+  std::vector<Seat> leaf_seats_;
+  Buffer<float> boxes_;  // A block of boxes for each node.
 };
 
 }  // namespace

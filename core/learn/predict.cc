@@ -16,7 +16,7 @@ namespace {
 template <typename Factor, typename Use>
 void ForEachWeighed(const Snapshot& snapshot, const NeighborLists& lists, const v1::Weighting& weighting, Factor factor,
                     Use use) {
-  ParallelFor(lists.size(), 4096 / (lists.stride + 1), [&](size_t begin, size_t end) {
+  ParallelFor(lists.size(), 4096 * lists.size() / (lists.neighbors.size() + 1), [&](size_t begin, size_t end) {
     std::vector<double> distances;
     std::vector<double> weights;
     for (size_t query = begin; query < end; ++query) {
@@ -57,10 +57,10 @@ void Classify(const Snapshot& snapshot, const NeighborLists& lists, const v1::We
     const auto found = class_weights.find(label_of(neighbor));
     return found == class_weights.end() ? 1.0 : found->second;
   };
-  std::vector<Ballot> ballots(lists.size() * lists.stride);
+  std::vector<Ballot> ballots(lists.neighbors.size());
   std::vector<Tally> tallies(lists.size(), {.label_count = 0, .tied = false});
   ForEachWeighed(snapshot, lists, weighting, class_weight, [&](size_t query, std::span<const double> weights) {
-    const std::span<Ballot> own = std::span(ballots).subspan(query * lists.stride, weights.size());
+    const std::span<Ballot> own = std::span(ballots).subspan(lists.starts[query], weights.size());
     for (size_t i = 0; i < own.size(); ++i) own[i] = {label_of(lists[query][i]), weights[i]};
     tallies[query] = Vote(own, tie_break);
   });
@@ -69,7 +69,7 @@ void Classify(const Snapshot& snapshot, const NeighborLists& lists, const v1::We
   for (size_t query = 0; query < lists.size(); ++query) {
     out.add_counts(tallies[query].label_count);
     out.add_tied(tallies[query].tied);
-    for (const Ballot& share : std::span(ballots).subspan(query * lists.stride, tallies[query].label_count)) {
+    for (const Ballot& share : std::span(ballots).subspan(lists.starts[query], tallies[query].label_count)) {
       const auto [entry, added] = indexes.try_emplace(share.label, indexes.size());
       if (added) out.add_labels(std::string(share.label));
       out.add_label_indexes(entry->second);

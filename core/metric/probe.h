@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -35,6 +36,9 @@ struct Probe {
     return norm == Norm::kL2 ? widened * widened : widened;
   }
 
+  // Notes that k rows score no more than this.
+  void Lower(float score) { limit = std::min(limit, LimitFor(norm == Norm::kL2 ? std::sqrt(score) : score)); }
+
   // Makes room for the kernels to write two blocks past the end of the shortlist.
   void Reserve() {
     if (size + 2 * kBlockRows <= scores.size()) [[likely]] {
@@ -43,8 +47,6 @@ struct Probe {
     scores.resize(2 * size + 8 * kBlockRows);
     rows.resize(scores.size());
   }
-
-  std::span<const uint32_t> shortlist() const { return {rows.data(), size}; }
 
   Norm norm = Norm::kL2;
   size_t k = 0;

@@ -5,7 +5,6 @@
 #include <span>
 #include <vector>
 
-#include "core/metric/kernels.h"
 #include "core/search/snapshot.h"
 
 namespace knn {
@@ -15,44 +14,36 @@ struct Neighbor {
   RowRef ref;
 };
 
-// The k best rows offered so far, ordered by (distance, id). Not thread-safe: one per thread, reused between queries.
-class Candidates {
- public:
-  // Both must outlive the list.
-  Candidates(const Snapshot& snapshot, const Kernels& kernels) : snapshot_(snapshot), kernels_(kernels) {}
-
-  // Starts a query whose k neighbours go to `best`.
-  void Start(std::span<Neighbor> best) {
-    best_ = best;
-    size_ = 0;
-  }
-
+// The k best rows offered so far for one query, ordered by (distance, id).
+struct Candidates {
   // Rows strictly farther than this cannot enter the result. A row at exactly this distance still can, by its id.
-  double bound() const {
-    return size_ < best_.size() ? std::numeric_limits<double>::infinity() : best_.back().distance;
-  }
+  double bound() const { return size < best.size() ? std::numeric_limits<double>::infinity() : best.back().distance; }
 
-  // Measures rows of one segment against the query's position, and keeps those that are among the best.
-  void Offer(uint32_t source, std::span<const uint32_t> rows, std::span<const double> query);
+  std::span<Neighbor> best;  // Room for k.
+  size_t size = 0;
+};
 
-  size_t size() const { return size_; }
+// Ranks the rows that an index proposed by their reference distance. Not thread-safe: one per thread.
+class Refiner {
+ public:
+  // The snapshot must outlive the refiner.
+  explicit Refiner(const Snapshot& snapshot) : snapshot_(snapshot) {}
+
+  // Measures rows of one segment against the query's position, and keeps those that are among the best. The rows
+  // are as the kernels' `finish` leaves them.
+  void Offer(uint32_t source, std::span<const uint32_t> rows, std::span<const double> query, Candidates& candidates);
 
  private:
-  // Fills `sorted_` with the offered rows, the best k first and in order.
-  void SortOffered(uint32_t source, std::span<const uint32_t> rows);
+  // Writes the measured rows to `out`, the best k first and in order.
+  void Sort(uint32_t source, std::span<const uint32_t> rows, size_t k, Neighbor* out);
 
   const Snapshot& snapshot_;
-  const Kernels& kernels_;
-  std::span<Neighbor> best_;
-  size_t size_ = 0;
 
   // Scratch space.
   Buffer<double> positions_;
   std::vector<double> distances_;
-  std::vector<double> ranks_;
-  std::vector<int64_t> places_;
-  Buffer<Neighbor> sorted_;
-  Buffer<Neighbor> merged_;
+  std::vector<Neighbor> sorted_;
+  std::vector<Neighbor> merged_;
 };
 
 }  // namespace knn

@@ -1,6 +1,7 @@
 #include "core/search/search.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <numeric>
 #include <vector>
@@ -17,70 +18,112 @@ constexpr size_t kOrderedQueries = 256;
 // Cancellation is polled after about this many values have been scored: under a millisecond's work.
 constexpr size_t kPollValues = size_t{1} << 22;
 
-// Answers queries one after another. One per thread.
+// Queries go through each step in groups, so that the memory that one needs arrives while the others are worked on.
+constexpr size_t kGroup = 8;
+
+// A query's number, with its home in the first segment above it.
+using Ticket = uint64_t;
+Ticket MakeTicket(uint32_t query, uint32_t home) { return Ticket{home} << 32 | query; }
+uint32_t HomeOf(Ticket ticket) { return ticket >> 32; }
+uint32_t QueryOf(Ticket ticket) { return static_cast<uint32_t>(ticket); }
+
+// Answers queries a group at a time. One per thread.
 class Searcher {
  public:
-  Searcher(const Snapshot& snapshot, const Embedding& queries, Eligible eligible)
+  Searcher(const Snapshot& snapshot, const Embedding& queries, Eligible eligible, size_t most_queries)
       : snapshot_(snapshot),
         queries_(queries),
         eligible_(eligible),
+        axes_(snapshot.space().axis_count()),
         kernels_(KernelsFor(snapshot.space().metric().norm)),
-        position_(snapshot.space().axis_count()),
-        compact_(position_.size()),
-        candidates_(snapshot, kernels_) {
-    probe_.query = compact_;
-  }
+        positions_(std::min(kGroup, most_queries) * axes_),
+        compacts_(positions_.size()),
+        refiner_(snapshot) {}
 
-  uint32_t Home(size_t query) {
+  void AddHomes(std::span<Ticket> group) {
     const Segment& segment = snapshot_.views().front().segment();
-    queries_.LocateQuery(query, position_);
-    segment.frame().Compact(position_, compact_.data());
-    return segment.index().Home(kernels_, compact_);
+    Locate(group);
+    Compact(segment, group.size());
+    for (size_t i = 0; i < group.size(); ++i)
+      group[i] = MakeTicket(QueryOf(group[i]), segment.index().Home(kernels_, compact(i)));
   }
 
-  // Returns how many of `best` it filled.
-  size_t Find(size_t query, std::span<Neighbor> best) {
-    queries_.LocateQuery(query, position_);
-    candidates_.Start(best);
-    probe_.k = best.size();
-    const std::span<const SegmentView> views = snapshot_.views();
-    for (uint32_t source = 0; source < views.size(); ++source) {
-      const RowMask& mask = views[source].mask(eligible_);
-      if (mask.count() == 0) continue;
-      const Segment& segment = views[source].segment();
-      probe_.mask = mask.words();
-      segment.frame().Compact(position_, compact_.data());
-      segment.frame().Start(candidates_.bound(), probe_);
-      segment.index().Propose(kernels_, probe_);
-      kernels_.finish(probe_);
-      candidates_.Offer(source, probe_.shortlist(), position_);
+  // Each query has room for k neighbours in `all`, and there are that many to find.
+  void Find(std::span<const Ticket> group, size_t k, std::span<Neighbor> all) {
+    Locate(group);
+    std::array<Candidates, kGroup> candidates;
+    for (size_t i = 0; i < group.size(); ++i) {
+      candidates[i].best = all.subspan(QueryOf(group[i]) * k, k);
     }
-    return candidates_.size();
+    probe_.k = k;
+    for (uint32_t source = 0; source < snapshot_.views().size(); ++source) {
+      SearchSegment(source, group, candidates);
+    }
   }
 
   uint64_t distances_computed() const { return probe_.scored_blocks * kBlockRows; }
 
  private:
+  std::span<double> position(size_t i) { return std::span(positions_).subspan(i * axes_, axes_); }
+  std::span<float> compact(size_t i) { return std::span(compacts_).subspan(i * axes_, axes_); }
+
+  void Locate(std::span<const Ticket> group) {
+    for (size_t i = 0; i < group.size(); ++i) queries_.LocateQuery(QueryOf(group[i]), position(i));
+  }
+
+  void Compact(const Segment& segment, size_t count) {
+    for (size_t i = 0; i < count; ++i) segment.frame().Compact(position(i), compact(i).data());
+  }
+
+  void SearchSegment(uint32_t source, std::span<const Ticket> group, std::span<Candidates> candidates) {
+    const SegmentView& view = snapshot_.views()[source];
+    const Segment& segment = view.segment();
+    if (view.mask(eligible_).count() == 0) return;
+    probe_.mask = view.mask(eligible_).words();
+    Compact(segment, group.size());
+    std::array<size_t, kGroup + 1> starts = {0};
+    const auto proposed = [&](size_t i) { return std::span(proposed_).subspan(starts[i], starts[i + 1] - starts[i]); };
+    for (size_t i = 0; i < group.size(); ++i) {
+      probe_.query = compact(i);
+      segment.frame().Start(candidates[i].bound(), probe_);
+      segment.index().Propose(kernels_, probe_, source == 0 ? HomeOf(group[i]) : Index::kNoHome);
+      if (proposed_.size() < starts[i] + probe_.size) proposed_.resize(2 * (starts[i] + probe_.size));
+      starts[i + 1] = starts[i] + kernels_.finish(probe_, proposed_.data() + starts[i]);
+      segment.embedding().Prefetch(proposed(i));
+      Prefetch(std::span<const Neighbor>(candidates[i].best));
+    }
+    for (size_t i = 0; i < group.size(); ++i) refiner_.Offer(source, proposed(i), position(i), candidates[i]);
+  }
+
   const Snapshot& snapshot_;
   const Embedding& queries_;
   Eligible eligible_;
+  size_t axes_;
   const Kernels& kernels_;
-  std::vector<double> position_;
-  std::vector<float> compact_;
+  std::vector<double> positions_;
+  std::vector<float> compacts_;
   Probe probe_;
-  Candidates candidates_;
+  std::vector<uint32_t> proposed_;
+  Refiner refiner_;
 };
 
-// The queries' numbers in the low 32 bits, in the order to answer them.
-Buffer<uint64_t> Schedule(const Snapshot& snapshot, const Embedding& queries) {
-  Buffer<uint64_t> order(queries.size());
-  std::iota(order.begin(), order.end(), 0);
+// The group that starts at `first`. It is cut short at `end`, and empty from there on.
+template <typename Tickets>
+auto GroupAt(Tickets& tickets, size_t first, size_t end) {
+  first = std::min(first, end);
+  return std::span(tickets).subspan(first, std::min(kGroup, end - first));
+}
+
+// The queries in the order to answer them.
+std::vector<Ticket> Schedule(const Snapshot& snapshot, const Embedding& queries) {
+  std::vector<Ticket> order(queries.size());
+  std::iota(order.begin(), order.end(), MakeTicket(0, Index::kNoHome));
   if (order.size() < kOrderedQueries || snapshot.views().front().segment().index().bytes() < kOrderedIndexBytes) {
     return order;
   }
   ParallelFor(order.size(), 1024, [&](size_t begin, size_t end) {
-    Searcher searcher(snapshot, queries, Eligible::kAll);
-    for (size_t query = begin; query < end; ++query) order[query] |= uint64_t{searcher.Home(query)} << 32;
+    Searcher searcher(snapshot, queries, Eligible::kAll, end - begin);
+    for (size_t i = begin; i < end; i += kGroup) searcher.AddHomes(GroupAt(order, i, end));
   });
   Sort(order);
   return order;
@@ -96,22 +139,23 @@ size_t Grain(const Snapshot& snapshot) {
 
 absl::StatusOr<NeighborLists> Search(const Snapshot& snapshot, const Embedding& queries, const SearchOptions& options) {
   NeighborLists lists;
-  lists.stride = std::min(options.k, snapshot.count(options.eligible));
-  lists.counts.resize(queries.size(), 0);
-  if (lists.stride == 0) return lists;
-  lists.neighbors.resize(queries.size() * lists.stride);
+  const size_t k = std::min(options.k, snapshot.count(options.eligible));
+  lists.starts.resize(queries.size() + 1);
+  for (size_t query = 0; query <= queries.size(); ++query) lists.starts[query] = query * k;
+  lists.neighbors.resize(queries.size() * k);
+  if (k == 0) return lists;
 
-  const Buffer<uint64_t> order = Schedule(snapshot, queries);
+  const std::vector<Ticket> order = Schedule(snapshot, queries);
   const size_t poll_distances = kPollValues / snapshot.space().axis_count();
+  const Index& first_index = snapshot.views().front().segment().index();
   std::atomic<uint64_t> computed = 0;
   std::atomic<bool> cancelled = false;
   ParallelFor(order.size(), Grain(snapshot), [&](size_t begin, size_t end) {
-    Searcher searcher(snapshot, queries, options.eligible);
+    Searcher searcher(snapshot, queries, options.eligible, end - begin);
     uint64_t polled_at = 0;
-    for (size_t i = begin; i < end && !cancelled.load(std::memory_order_relaxed); ++i) {
-      const auto query = static_cast<uint32_t>(order[i]);
-      lists.counts[query] =
-          searcher.Find(query, std::span(lists.neighbors).subspan(query * lists.stride, lists.stride));
+    for (size_t i = begin; i < end && !cancelled.load(std::memory_order_relaxed); i += kGroup) {
+      for (const Ticket next : GroupAt(order, i + kGroup, end)) first_index.Prefetch(HomeOf(next));
+      searcher.Find(GroupAt(order, i, end), k, lists.neighbors);
       if (options.is_cancelled && searcher.distances_computed() - polled_at >= poll_distances) {
         polled_at = searcher.distances_computed();
         if (options.is_cancelled()) cancelled = true;

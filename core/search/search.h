@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <span>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/features/embedding.h"
@@ -20,14 +21,13 @@ struct SearchOptions {
 
 // The neighbours of each query of a batch, ordered by (distance, id). They refer to the snapshot that was searched.
 struct NeighborLists {
-  size_t size() const { return counts.size(); }
+  size_t size() const { return starts.size() - 1; }
   std::span<const Neighbor> operator[](size_t query) const {
-    return {neighbors.data() + query * stride, counts[query]};
+    return {neighbors.data() + starts[query], starts[query + 1] - starts[query]};
   }
 
-  size_t stride = 0;  // No list is longer.
-  Buffer<uint32_t> counts;
-  Buffer<Neighbor> neighbors;
+  Buffer<Neighbor> neighbors;    // One query's after another's.
+  std::vector<uint32_t> starts;  // Where each query's begin, and where the last one's end.
   uint64_t distances_computed = 0;
 };
 

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "core/data/allocator.h"
+
 namespace knn::bench {
 
 // From the arguments: POINTS QUERIES DIMENSIONS THREADS OUTPUT. The first two are files of raw float32.
@@ -49,6 +51,7 @@ double Seconds(Work work) {
 template <typename Contender>
 int Drive(int argc, char** argv) try {
   if (argc != 6) throw std::invalid_argument("expected POINTS QUERIES DIMENSIONS THREADS OUTPUT");
+  TuneAllocator();  // As knnd does. The peers get the same.
   const Problem problem(argv);
   Contender contender(problem);
   std::string command;

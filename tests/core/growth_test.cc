@@ -67,9 +67,9 @@ TEST_P(GrowthTest, AnOutlierCostsOtherQueriesNothing) {
   probe.query = compact;
   probe.mask = rig.collection().snapshot()->views()[0].live().words();
   segment.frame().Start(INFINITY, probe);
-  segment.index().Propose(KernelsFor(Norm::kL2), probe);
-  KernelsFor(Norm::kL2).finish(probe);
-  EXPECT_LE(probe.shortlist().size(), 6);
+  segment.index().Propose(KernelsFor(Norm::kL2), probe, Index::kNoHome);
+  std::vector<uint32_t> rows(probe.size);
+  EXPECT_LE(KernelsFor(Norm::kL2).finish(probe, rows.data()), 6);
 }
 
 TEST_P(GrowthTest, FillingAndEmptyingLeavesNothingBehind) {

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <malloc.h>
+
+namespace knn {
+
+// Has malloc keep the few megabytes that a batch or a small build frees, as the kernel would otherwise fault them in
+// again page by page for the next. Larger arrays still go straight back. Call before any thread starts.
+inline void TuneAllocator() {
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
+}
+
+}  // namespace knn
