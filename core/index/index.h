@@ -11,6 +11,9 @@
 
 namespace knn {
 
+// An index of up to this size stays in cache, where prefetching and sorting queries cost more than they save.
+inline constexpr size_t kCachedBytes = size_t{4} << 20;
+
 // Proposes the rows of one segment that may be near a query. It sees only their float32 copy, and never ranks them.
 // Immutable and thread-safe.
 class Index {

@@ -70,8 +70,6 @@ class KdTree final : public Index {
   static constexpr uint32_t kLeaf = uint32_t{1} << 31;
   static bool IsLeaf(uint32_t child) { return child >= kLeaf; }
 
-  // Prefetching only costs time while the leaves stay in cache.
-  static constexpr size_t kCachedBytes = size_t{4} << 20;
   // The processor fetches the rest of a longer block by itself.
   static constexpr size_t kPrefetchedAxes = 8;
 

@@ -12,11 +12,11 @@
 namespace knn {
 namespace {
 
-// Ordering a batch pays once the index outgrows a core's own cache and the batch is dense enough to share leaves.
-constexpr size_t kOrderedIndexBytes = size_t{1} << 20;
-constexpr size_t kOrderedQueries = 256;
-// Cancellation is polled after about this many values have been scored: under a millisecond's work.
+// A smaller batch is too sparse for its queries to share leaves.
+constexpr size_t kSortedQueries = 256;
+// Cancellation is polled after about a millisecond's work: this many values, where a row costs some besides its own.
 constexpr size_t kPollValues = size_t{1} << 22;
+constexpr size_t kValuesPerRow = 32;
 
 // Queries go through each step in groups, so that the memory that one needs arrives while the others are worked on.
 constexpr size_t kGroup = 8;
@@ -115,12 +115,11 @@ auto GroupAt(Tickets& tickets, size_t first, size_t end) {
 }
 
 // The queries in the order to answer them.
-std::vector<Ticket> Schedule(const Snapshot& snapshot, const Embedding& queries) {
+std::vector<Ticket> Schedule(const Snapshot& snapshot, const Embedding& queries, const SearchOptions& options) {
   std::vector<Ticket> order(queries.size());
   std::iota(order.begin(), order.end(), MakeTicket(0, Index::kNoHome));
-  if (order.size() < kOrderedQueries || snapshot.views().front().segment().index().bytes() < kOrderedIndexBytes) {
-    return order;
-  }
+  const bool pays = order.size() >= kSortedQueries && snapshot.views().front().segment().index().bytes() > kCachedBytes;
+  if (!options.sort_by_home.value_or(pays)) return order;
   ParallelFor(order.size(), 1024, [&](size_t begin, size_t end) {
     Searcher searcher(snapshot, queries, Eligible::kAll, end - begin);
     for (size_t i = begin; i < end; i += kGroup) searcher.AddHomes(GroupAt(order, i, end));
@@ -145,8 +144,8 @@ absl::StatusOr<NeighborLists> Search(const Snapshot& snapshot, const Embedding& 
   lists.neighbors.resize(queries.size() * k);
   if (k == 0) return lists;
 
-  const std::vector<Ticket> order = Schedule(snapshot, queries);
-  const size_t poll_distances = kPollValues / snapshot.space().axis_count();
+  const std::vector<Ticket> order = Schedule(snapshot, queries, options);
+  const size_t poll_distances = kPollValues / (snapshot.space().axis_count() + kValuesPerRow);
   const Index& first_index = snapshot.views().front().segment().index();
   std::atomic<uint64_t> computed = 0;
   std::atomic<bool> cancelled = false;

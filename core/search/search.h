@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -17,6 +18,8 @@ struct SearchOptions {
   Eligible eligible = Eligible::kAll;
   // If set, polled from any thread. The search stops soon after it returns true.
   std::function<bool()> is_cancelled = nullptr;
+  // Whether to work through the batch in the order of the index, which changes no answer. By default, where it pays.
+  std::optional<bool> sort_by_home = std::nullopt;
 };
 
 // The neighbours of each query of a batch, ordered by (distance, id). They refer to the snapshot that was searched.

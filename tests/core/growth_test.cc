@@ -53,7 +53,7 @@ TEST_P(GrowthTest, AnOutlierCostsOtherQueriesNothing) {
   rig.Settle();
   const Oracle oracle(Spec(), points);
   const std::vector<v1::Point> queries = Gaussians(20);
-  const auto hits = rig.Search(queries, 5);
+  const auto hits = rig.Search(queries, {.k = 5});
   EXPECT_LE(rig.distances_computed() / queries.size(), IsTree() ? 200 : 20'000);
   for (size_t i = 0; i < queries.size(); ++i) EXPECT_TRUE(oracle.Confirms(queries[i], 5, hits[i]));
   EXPECT_TRUE(oracle.Confirms(points[10'000], 5, rig.Search(points[10'000], 5)));
@@ -116,19 +116,24 @@ TEST_P(GrowthTest, VacuumsASegmentThatIsMostlyDeleted) {
   EXPECT_EQ(rig.collection().snapshot()->views()[0].segment().size(), 100);
 }
 
-// Large enough for the batch to be reordered and spread over threads.
+// Large enough for the batch to be spread over threads.
 TEST_P(GrowthTest, ALargeBatchAnswersAsSingleQueriesDo) {
   Rig rig(Spec());
-  for (int part = 0; part < 2; ++part) {
-    std::vector<v1::Point> points = Gaussians(70'000);
-    for (v1::Point& point : points) point.clear_id();
-    rig.Upsert(points);
-  }
+  rig.Upsert(Gaussians(40'000));
   rig.Settle();
-  const std::vector<v1::Point> queries = Gaussians(300);
-  const auto hits = rig.Search(queries, 3);
+  const std::vector<v1::Point> queries = Gaussians(1100);
+  const auto hits = rig.Search(queries, {.k = 3, .sort_by_home = true});
   for (size_t i = 0; i < queries.size(); ++i) ASSERT_EQ(hits[i], rig.Search(queries[i], 3));
   EXPECT_TRUE(Oracle(Spec(), rig.Dump()).Confirms(queries[0], 3, hits[0]));
+}
+
+TEST_P(GrowthTest, ACancelledSearchStops) {
+  Rig rig(Spec());
+  rig.Upsert(Gaussians(20'000));
+  rig.Settle();
+  const SearchOptions cancelled{.k = 100, .is_cancelled = [] { return true; }};
+  EXPECT_THAT([&] { rig.Search(Gaussians(50'000), cancelled); },
+              ::testing::ThrowsMessage<std::exception>(::testing::HasSubstr("CANCELLED")));
 }
 
 INSTANTIATE_TEST_SUITE_P(All, GrowthTest, ::testing::Values("flat", "kd_tree"),

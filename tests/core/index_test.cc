@@ -56,10 +56,11 @@ class IndexTest : public ::testing::TestWithParam<std::tuple<std::string, std::s
   // A search for everything filters nothing, so each smaller k must give its first hits to the bit.
   static void Check(Rig& rig, const Oracle& oracle, const std::vector<v1::Point>& queries) {
     const size_t all = rig.collection().snapshot()->count();
-    const auto everything = rig.Search(queries, all);
+    const auto everything = rig.Search(queries, {.k = all});
     for (size_t i = 0; i < queries.size(); ++i) ASSERT_TRUE(oracle.Confirms(queries[i], all, everything[i]));
     for (const size_t k : {1, 5, 16, 33, 200}) {
-      const auto hits = rig.Search(queries, k);
+      const auto hits = rig.Search(queries, {.k = k, .sort_by_home = false});
+      ASSERT_EQ(rig.Search(queries, {.k = k, .sort_by_home = true}), hits);
       for (size_t i = 0; i < queries.size(); ++i) {
         ASSERT_EQ(hits[i], std::vector(everything[i].begin(), everything[i].begin() + std::min(k, all))) << "k " << k;
       }

@@ -102,7 +102,7 @@ TEST_P(ModelTest, SurvivesUpsertsDeletesMergesAndRestarts) {
     const v1::Point query = RandomPoint("", random);
     const size_t k = 1 + random() % 12;
     const auto eligible = static_cast<Eligible>(random() % 3);
-    const std::vector<Hit> hits = rig.Search({query}, k, eligible)[0];
+    const std::vector<Hit> hits = rig.Search({query}, {.k = k, .eligible = eligible})[0];
     if (const uint64_t version = rig.collection().snapshot()->space().fit().version(); version != fit_version) {
       ASSERT_GT(version, fit_version);
       fit_version = version;

@@ -43,12 +43,12 @@ size_t Rig::Delete(const std::vector<std::string>& ids) {
   return response.deleted_count();
 }
 
-std::vector<std::vector<Hit>> Rig::Search(const std::vector<v1::Point>& queries, size_t k, Eligible eligible) {
+std::vector<std::vector<Hit>> Rig::Search(const std::vector<v1::Point>& queries, const SearchOptions& options) {
   const std::shared_ptr<const Snapshot> snapshot = collection_->SnapshotForQueries();
   Rows rows(snapshot->schema());
   RowsReader reader(snapshot->schema(), &rows);
   for (const v1::Point& query : queries) Must(reader.Read(query));
-  const NeighborLists lists = knn::Search(*snapshot, Embedding(snapshot->space(), rows), {k, eligible}).value();
+  const NeighborLists lists = knn::Search(*snapshot, Embedding(snapshot->space(), rows), options).value();
   distances_computed_ = lists.distances_computed;
   std::vector<std::vector<Hit>> hits(queries.size());
   for (size_t query = 0; query < hits.size(); ++query) {

@@ -27,9 +27,8 @@ class Rig {
   void Settle() { Must(collection_->Wait()); }
 
   // As a query would, in one batch.
-  std::vector<std::vector<Hit>> Search(const std::vector<v1::Point>& queries, size_t k,
-                                       Eligible eligible = Eligible::kAll);
-  std::vector<Hit> Search(const v1::Point& query, size_t k) { return Search(std::vector{query}, k)[0]; }
+  std::vector<std::vector<Hit>> Search(const std::vector<v1::Point>& queries, const SearchOptions& options);
+  std::vector<Hit> Search(const v1::Point& query, size_t k) { return Search(std::vector{query}, {.k = k})[0]; }
   // By the last search.
   uint64_t distances_computed() const { return distances_computed_; }
 
