@@ -15,7 +15,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help="t1 or cli; both by default")
     parser.add_argument("--data", type=Path, help="a folder of CSV sets, each a folder with train.csv and test.csv")
-    parser.add_argument("--sets", nargs="+", help="run T1 on these folders of --data, or uniform-D, in place of its own")
+    parser.add_argument(
+        "--sets", nargs="+", help="run T1 on these folders of --data, or uniform-D, in place of its own"
+    )
     parser.add_argument("--threads", type=int, default=cores, help="for every contender (default: all cores)")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--nanoflann", type=Path, required=True, help=argparse.SUPPRESS)

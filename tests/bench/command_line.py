@@ -54,7 +54,9 @@ def run(data: Dataset, build: Path, threads: int, scratch: Path) -> bool:
     is_right = len(found) == K * len(data.queries) and check(data, found, true_rows(data, K))[1]
     own, other = median(own for own, _ in times), median(other for _, other in times)
     print_row(["knn import", "knn search", f"{peer.name} query", "cKDTree / knn"], is_header=True)
-    print_row([f"{imported:.2f} s", f"{own:.3f} s" + ("" if is_right else " WRONG"), f"{other:.3f} s", f"{other / own:.2f}"])
+    print_row(
+        [f"{imported:.2f} s", f"{own:.3f} s" + ("" if is_right else " WRONG"), f"{other:.3f} s", f"{other / own:.2f}"]
+    )
     print()
     print_verdict("the whole command", other / own, 4)
     return is_right

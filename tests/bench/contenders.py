@@ -5,6 +5,7 @@ import subprocess
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from datasets import Dataset, Rows
 from pykdtree.kdtree import KDTree
 from scipy.spatial import cKDTree
 
-Setting = tuple[int, int]
+Setting = tuple[int, ...]
 LEAF_SIZES = (8, 16, 32, 64, 128)
 
 
@@ -137,16 +138,27 @@ class CKdTree(Library):
 
 class FaissFlat(Library):
     name = f"FAISS flat {version('faiss-cpu')}"
-    # The queries and the points in a tile of its matrix product; (0, 0) is its loop without one.
-    settings = ((4096, 1024), (256, 1024), (64, 2048), (0, 0))
+    # The queries and the points in a tile of its matrix product, (0, 0) being its loop without one; and whether each
+    # thread searches its own share of the queries, which can beat FAISS's own threading.
+    settings = tuple((*tile, shares) for tile in ((4096, 1024), (256, 1024), (64, 2048), (0, 0)) for shares in (0, 1))
+
+    def __init__(self, data: Dataset, threads: int) -> None:
+        super().__init__(data, threads)
+        self.pool = ThreadPoolExecutor(threads, initializer=faiss.omp_set_num_threads, initargs=(1,))
+        self.settings = [setting for setting in self.settings if threads > 1 or not setting[2]]
 
     def make(self, setting: Setting) -> Any:
+        self.in_shares = bool(setting[2])
         faiss.cvar.distance_compute_blas_threshold = 1 if setting[0] else 2**31 - 1
         if setting[0]:
-            faiss.cvar.distance_compute_blas_query_bs, faiss.cvar.distance_compute_blas_database_bs = setting
+            faiss.cvar.distance_compute_blas_query_bs, faiss.cvar.distance_compute_blas_database_bs = setting[:2]
         index = faiss.IndexFlatL2(self.data.points.shape[1])
         index.add(self.data.points)
         return index
 
     def search(self, k: int, count: int) -> Any:
-        return self.index.search(self.data.queries[:count], k)
+        queries = self.data.queries[:count]
+        if not self.in_shares:
+            return self.index.search(queries, k)
+        shares = self.pool.map(lambda share: self.index.search(share, k), np.array_split(queries, self.threads))
+        return None, np.concatenate([rows for _, rows in shares])

@@ -12,7 +12,9 @@ KS = (1, 10, 100)
 
 
 def print_row(cells: Sequence[object], is_header: bool = False) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |" + ("\n" + "|---" * len(cells) + "|" if is_header else ""), flush=True)
+    print(
+        "| " + " | ".join(map(str, cells)) + " |" + ("\n" + "|---" * len(cells) + "|" if is_header else ""), flush=True
+    )
 
 
 def print_verdict(target: str, measured: float, wanted: float) -> None:
