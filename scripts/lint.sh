@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/setup.sh
 source scripts/setup.sh
 
-need_packages clang-format-19 clang-tidy-19 git libomp-19-dev shellcheck
+need_packages clang-format-19 clang-tidy-19 git shellcheck
 need_conda buf
 need_conda nanoflann
 need_python lint ruff mypy

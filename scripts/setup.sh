@@ -16,7 +16,8 @@ need_packages() {
   [ "$(id -u)" = 0 ] || as_root=(sudo)
   echo "Installing ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq >&2
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-remove --no-install-recommends \
+    "${missing[@]}" >&2
 }
 
 # need_python NAME PIP_ARGUMENT...: a virtual environment in build/tools/NAME.

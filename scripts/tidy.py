@@ -44,7 +44,7 @@ def main(nanoflann: str, *names: str) -> int:
     settings = subprocess.check_output([TIDY, "--version"]).splitlines()[0] + Path(".clang-tidy").read_bytes()
     flags = compile_flags()
     # The benchmark compiles its peers itself, so CMake does not know them.
-    peer_flags = ["-std=c++20", "-fopenmp", f"-I{ROOT}", "-isystem", nanoflann]
+    peer_flags = ["-std=c++20", f"-I{ROOT}", "-isystem", nanoflann]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         passed = list(pool.map(lambda name: check(ROOT / name, flags.get(ROOT / name, peer_flags), settings), names))
     print(f"clang-tidy: {sum(passed)} of {len(passed)} files are clean")
