@@ -277,7 +277,7 @@ size_t Finish(Probe& probe, uint32_t* out) {
 
 template <Norm kNorm>
 constexpr Kernels kKernels = {
-    .scan = Scan<kNorm>, .finish = Finish, .score_boxes = ScoreBoxes<kNorm>, .next_box = NextBox, .place = Place};
+    .scan = &Scan<kNorm>, .finish = Finish, .score_boxes = &ScoreBoxes<kNorm>, .next_box = NextBox, .place = Place};
 
 }  // namespace
 

@@ -76,7 +76,7 @@ class RocksStore final : public Store {
   absl::StatusOr<std::vector<std::string>> List() override { return NamesEnding(kWhole); }
 
   absl::Status Create(const std::string& name, const Batch& first) override {
-    const absl::Status status = [&] {
+    absl::Status status = [&] {
       const auto database = opener_.Open(PathOf(name, kPartial), /*create=*/true);
       return database.ok() ? (*database)->Write(first) : database.status();
     }();
