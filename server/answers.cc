@@ -111,7 +111,7 @@ absl::StatusOr<QueryWork> Answer(const Snapshot& snapshot, const v1::RegressRequ
                        FindNeighbors(snapshot, request.query(), {request.k(), Eligible::kTargeted, is_cancelled},
                                      *response.mutable_basis()));
   v1::RegressionBatch batch;
-  Regress(snapshot, lists, weighting, request.average(), batch);
+  KNN_RETURN_IF_ERROR(Regress(snapshot, lists, weighting, request.average(), is_cancelled, batch));
   if (IsBatch(request.query())) {
     if (request.include_neighbors()) PackNeighbors(snapshot, lists, *batch.mutable_neighbors());
     *response.mutable_batch() = std::move(batch);

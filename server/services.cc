@@ -144,7 +144,11 @@ class PointCalls final : public v1::PointService::Service {
 
 class Queries final : public v1::QueryService::Service {
  public:
-  Queries(Dispatcher dispatcher, StreamTable* streams) : dispatcher_(dispatcher), streams_(streams) {}
+  Queries(Dispatcher dispatcher, StreamTable* streams) : dispatcher_(dispatcher), streams_(streams) {
+    AddStream<v1::SearchStreamRequest, v1::SearchStreamResponse>("SearchStream");
+    AddStream<v1::ClassifyStreamRequest, v1::ClassifyStreamResponse>("ClassifyStream");
+    AddStream<v1::RegressStreamRequest, v1::RegressStreamResponse>("RegressStream");
+  }
 
   grpc::Status Search(ServerContext* context, const v1::SearchRequest* request, v1::SearchResponse* response) override {
     return Ask("Search", context, *request, *response);
@@ -158,23 +162,21 @@ class Queries final : public v1::QueryService::Service {
     return Ask("Regress", context, *request, *response);
   }
 
-  template <typename Request, typename Response>
-  using Stream = grpc::ServerReaderWriter<Response, Request>;
-
-  grpc::Status SearchStream(ServerContext* context,
-                            Stream<v1::SearchStreamRequest, v1::SearchStreamResponse>* stream) override {
-    return Serve("SearchStream", context, *stream);
-  }
-  grpc::Status ClassifyStream(ServerContext* context,
-                              Stream<v1::ClassifyStreamRequest, v1::ClassifyStreamResponse>* stream) override {
-    return Serve("ClassifyStream", context, *stream);
-  }
-  grpc::Status RegressStream(ServerContext* context,
-                             Stream<v1::RegressStreamRequest, v1::RegressStreamResponse>* stream) override {
-    return Serve("RegressStream", context, *stream);
-  }
-
  private:
+  template <typename Response>
+  using Stream = grpc::ServerReaderWriter<Response, grpc::ByteBuffer>;
+
+  // gRPC's own handler would report a message that it cannot parse as the end of the stream, so this one reads bytes.
+  template <typename Request, typename Response>
+  void AddStream(const char* method) {
+    const auto serve = [method](Queries* self, ServerContext* context, Stream<Response>* stream) {
+      return self->Serve<Request>(method, context, *stream);
+    };
+    MarkMethodStreamed(
+        Request::descriptor()->file()->FindServiceByName("QueryService")->FindMethodByName(method)->index(),
+        new grpc::internal::BidiStreamingHandler<Queries, grpc::ByteBuffer, Response>(serve, this));
+  }
+
   template <typename Request, typename Response>
   grpc::Status Ask(std::string_view method, ServerContext* context, const Request& request, Response& response) {
     return dispatcher_.CallOn(
@@ -186,15 +188,21 @@ class Queries final : public v1::QueryService::Service {
   }
 
   template <typename Request, typename Response>
-  grpc::Status Serve(std::string_view method, ServerContext* context, Stream<Request, Response>& stream) {
+  grpc::Status Serve(std::string_view method, ServerContext* context, Stream<Response>& stream) {
     StreamTable::Seat seat(streams_, [context] { context->TryCancel(); });
     if (!seat.is_taken()) {
       return dispatcher_.Call(method, context, "", [](const IsCancelled&) {
         return Error(absl::StatusCode::kResourceExhausted, "{} streams are open, the limit", limits::kOpenStreams);
       });
     }
-    for (Request message; stream.Read(&message); seat.Touch()) {
+    for (grpc::ByteBuffer bytes; stream.Read(&bytes); seat.Touch()) {
       seat.Touch();
+      Request message;
+      if (!grpc::SerializationTraits<Request>::Deserialize(&bytes, &message).ok()) {
+        return dispatcher_.Call(method, context, "", [](const IsCancelled&) {
+          return Invalid("a message could not be parsed; is all its text UTF-8?");
+        });
+      }
       Response reply;
       if (grpc::Status status = Ask(method, context, message.request(), *reply.mutable_response()); !status.ok()) {
         return status;

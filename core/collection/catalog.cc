@@ -97,8 +97,9 @@ absl::StatusOr<std::shared_ptr<Collection>> Catalog::Find(const std::string& nam
 }
 
 absl::Status Catalog::Drop(const std::string& name) {
+  Entry entry;  // Outlives the locks, as letting go of a collection may wait for its build.
   const std::lock_guard change_lock(change_mutex_);
-  KNN_ASSIGN_OR_RETURN(const Entry entry, FindEntry(name));
+  KNN_ASSIGN_OR_RETURN(entry, FindEntry(name));
   if (entry.collection.ok()) (*entry.collection)->Close();
   KNN_RETURN_IF_ERROR(store_.Destroy(entry.database));
   observer_.OnDrop(name);

@@ -37,12 +37,7 @@ absl::StatusOr<store::v1::Receipt> Collection::Commit(const Request& request) {
 absl::Status Collection::Upsert(const v1::UpsertPointsRequest& request, v1::UpsertPointsResponse& response,
                                 const IsCancelled& is_cancelled) {
   if (builder_ && !builder_->WaitForRoom(is_cancelled)) return absl::CancelledError("the write was cancelled");
-  const bool was_small = journal_->state()->is_small(options_);
   KNN_ASSIGN_OR_RETURN(const store::v1::Receipt receipt, Commit(request));
-  // From here on queries do not refit, so they must not be left with the fit of a few early points, or with none.
-  if (const std::shared_ptr<const State> state = journal_->state(); was_small && !state->is_small(options_)) {
-    FitUpTo(state->sequence);
-  }
   response.set_inserted_count(receipt.inserted_count());
   response.set_replaced_count(receipt.removed_count());
   for (uint64_t i = 0; i < receipt.assigned_count(); ++i)
@@ -60,17 +55,14 @@ std::shared_ptr<const Snapshot> Collection::snapshot() const { return SnapshotOf
 
 std::shared_ptr<const Snapshot> Collection::SnapshotForQueries() {
   const std::shared_ptr<const State> state = journal_->state();
-  if (!state->has_stale_fit() || !state->is_small(options_)) return SnapshotOf(state);
-  FitUpTo(state->sequence);
+  if (!state->must_refit_for_queries(options_)) return SnapshotOf(state);
+  // Another query, or the builder, may get there first.
+  journal_->Build([&](const State& now) {
+    return now.snapshot.space().fit().version() < state->sequence && now.must_refit_for_queries(options_)
+               ? now.PlanSettling()
+               : std::nullopt;
+  });
   return snapshot();
-}
-
-void Collection::FitUpTo(uint64_t sequence) {
-  const auto is_behind = [sequence](const State& state) {
-    return state.has_stale_fit() && state.snapshot.space().fit().version() < sequence;
-  };
-  if (!is_behind(*journal_->state())) return;
-  journal_->Build([&](const State& state) { return is_behind(state) ? state.PlanSettling() : std::nullopt; });
 }
 
 absl::Status Collection::Wait(const IsCancelled& is_cancelled) {
@@ -79,7 +71,7 @@ absl::Status Collection::Wait(const IsCancelled& is_cancelled) {
   } else if (!builder_->WaitUntilSettled(is_cancelled)) {
     return absl::CancelledError("the wait was cancelled");
   }
-  return absl::OkStatus();
+  return journal_->CheckOpen();
 }
 
 void Collection::Maintain() {

@@ -29,7 +29,7 @@ class Collection {
 
   // The points as they are now. Never waits.
   std::shared_ptr<const Snapshot> snapshot() const;
-  // The same, but a small collection is first refitted if it has changed.
+  // The same, but a collection that is small, or was at its last fit, is first refitted if it has changed.
   std::shared_ptr<const Snapshot> SnapshotForQueries();
 
   // Returns once the writes acknowledged before the call have settled.
@@ -46,8 +46,6 @@ class Collection {
  private:
   template <typename Request>
   absl::StatusOr<store::v1::Receipt> Commit(const Request& request);
-  // Brings the writes up to `sequence` into the fit, on the calling thread.
-  void FitUpTo(uint64_t sequence);
 
   const std::string name_;
   const CollectionOptions options_;

@@ -53,8 +53,9 @@ absl::StatusOr<store::v1::Receipt> Journal::Commit(Write write) {
   return *std::move(pending.outcome);
 }
 
-absl::Status Journal::CommitGroup(const std::vector<Pending*>& group) {
-  if (!ledger_) return Error(absl::StatusCode::kNotFound, "collection {} was deleted", Quote(name_));
+// NOLINTNEXTLINE(bugprone-exception-escape)
+absl::Status Journal::CommitGroup(const std::vector<Pending*>& group) noexcept {
+  KNN_RETURN_IF_ERROR(CheckOpen());
   if (unsure_) KNN_RETURN_IF_ERROR(Recover());
 
   const Ledger::Time now = std::chrono::system_clock::now();
@@ -114,7 +115,7 @@ std::optional<uint64_t> Journal::Build(absl::FunctionRef<std::optional<BuildPlan
   const std::lock_guard build_lock(build_mutex_);
   while (true) {
     std::unique_lock write_lock(write_mutex_);
-    if (!ledger_) return std::nullopt;
+    if (closed_) return std::nullopt;
     State next = *state();
     const uint64_t sequence = next.sequence;
     const std::optional<BuildPlan> chosen = plan(next);
@@ -155,8 +156,13 @@ bool Journal::ReplayAndPublish(State built, bool refitted) {
 
 void Journal::Close() {
   const std::lock_guard write_lock(write_mutex_);
+  closed_ = true;
   ledger_.reset();
   replay_.reset();
+}
+
+absl::Status Journal::CheckOpen() const {
+  return closed_ ? Error(absl::StatusCode::kNotFound, "collection {} was deleted", Quote(name_)) : absl::OkStatus();
 }
 
 void Journal::Publish(State state) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -34,6 +35,8 @@ class Journal {
 
   // Lets go of the database. Writes then fail with NOT_FOUND, and builds do nothing.
   void Close();
+  // That NOT_FOUND, once it is closed.
+  absl::Status CheckOpen() const;
 
  private:
   struct Pending {
@@ -46,7 +49,8 @@ class Journal {
   // These need write_mutex_.
   absl::Status Load(const std::shared_ptr<const Schema>& schema);
   absl::Status Recover();
-  absl::Status CommitGroup(const std::vector<Pending*>& group);
+  // Running out of memory halfway could leave the disk ahead of the state, so it ends the process instead.
+  absl::Status CommitGroup(const std::vector<Pending*>& group) noexcept;
   // Applies a write to `state` and adds its record to `records`, unless it is a retry.
   absl::StatusOr<store::v1::Receipt> Stage(Write& write, State& state, std::vector<Record>& records, Ledger::Time now);
   void Publish(State state);
@@ -57,6 +61,7 @@ class Journal {
   const std::string name_;
   Observer& observer_;
 
+  std::atomic<bool> closed_ = false;
   std::mutex build_mutex_;  // Held through a build. Taken before write_mutex_.
 
   std::mutex write_mutex_;  // Guards the next three, and is held to publish.

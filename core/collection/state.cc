@@ -33,6 +33,11 @@ bool State::is_small(const CollectionOptions& options) const {
   return snapshot.count() * snapshot.schema().feature_count() <= options.small_cells;
 }
 
+bool State::must_refit_for_queries(const CollectionOptions& options) const {
+  const size_t fitted_cells = snapshot.space().fit().point_count() * snapshot.schema().feature_count();
+  return has_stale_fit() && (is_small(options) || fitted_cells <= options.small_cells);
+}
+
 std::optional<BuildPlan> State::PlanSettling() const {
   if (is_settled()) return std::nullopt;
   return BuildPlan{.first_view = 0, .refit = has_stale_fit()};

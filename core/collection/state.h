@@ -24,6 +24,9 @@ struct State {
   bool has_stale_fit() const;
   bool is_settled() const { return snapshot.is_compact() && !has_stale_fit(); }
   bool is_small(const CollectionOptions& options) const;
+  // A small collection's queries refit first. So do the first ones after it has grown large, which would otherwise be
+  // left with the fit of a few early points, or with none.
+  bool must_refit_for_queries(const CollectionOptions& options) const;
 
   // The build that settles the collection, unless it has settled.
   std::optional<BuildPlan> PlanSettling() const;

@@ -89,17 +89,18 @@ size_t CountCategories(const Snapshot& snapshot, size_t slot, bool live_only) {
   return categories.size();
 }
 
-absl::Status CheckCategories(const Snapshot& snapshot) {
+absl::Status CheckCategories(const Snapshot& snapshot, bool live_only) {
   const Schema& schema = snapshot.schema();
+  size_t total = 0;
   for (size_t slot = 0; slot < schema.nominal_features().size(); ++slot) {
-    // Reading the dictionaries is quick, and nearly always enough.
-    if (CountCategories(snapshot, slot, /*live_only=*/false) <= limits::kCategories) continue;
-    if (const size_t count = CountCategories(snapshot, slot, /*live_only=*/true); count > limits::kCategories) {
+    const size_t count = CountCategories(snapshot, slot, live_only);
+    total += count;
+    if (count > limits::kCategories) {
       return Invalid("column {} would have {} categories; the limit is {}",
                      Quote(schema.column(schema.nominal_features()[slot]).name()), count, limits::kCategories);
     }
   }
-  return absl::OkStatus();
+  return CheckCount("the number of categories over all columns", total, limits::kTotalCategories);
 }
 
 absl::Status CheckNoneStored(const Snapshot& snapshot, const TextColumn& ids) {
@@ -165,7 +166,10 @@ absl::StatusOr<Record> Write::ApplyTo(State& state) {
   receipt.set_removed_count(next.Apply(record.change));
   receipt.set_inserted_count(kept.size() - receipt.removed_count());
   if (insert_only && receipt.removed_count() > 0) KNN_RETURN_IF_ERROR(CheckNoneStored(state.snapshot, upserts->ids));
-  KNN_RETURN_IF_ERROR(CheckCategories(next.snapshot));
+  // Reading the dictionaries is quick, and nearly always enough.
+  if (!CheckCategories(next.snapshot, /*live_only=*/false).ok()) {
+    KNN_RETURN_IF_ERROR(CheckCategories(next.snapshot, /*live_only=*/true));
+  }
   next.next_id = std::max(next.next_id, receipt.first_assigned() + receipt.assigned_count());
   state = std::move(next);
   return record;

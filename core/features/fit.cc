@@ -80,6 +80,7 @@ void FitNumbers(const Schema& schema, const Rows& rows, size_t slot, Buffer<doub
   }
   values.resize(present);
   fit.set_width(1);
+  fit.set_empty(values.empty());
   if (values.empty()) return;
   Sort(values);
   fit.set_median(Quantile(values, 0.5));

@@ -24,7 +24,8 @@ Space::Space(std::shared_ptr<const Schema> schema, v1::Fit fit)
   for (const uint32_t feature : schema_->number_features()) {
     medians_.push_back(fitted(feature).median());
     centers_.push_back(fitted(feature).center());
-    scales_.push_back(std::min(schema_->weight(feature) / fitted(feature).width(), kLargest));
+    const double weight = fitted(feature).empty() ? 0 : schema_->weight(feature);
+    scales_.push_back(std::min(weight / fitted(feature).width(), kLargest));
   }
   for (const uint32_t feature : schema_->nominal_features()) {
     first_axes_.push_back(scales_.size());

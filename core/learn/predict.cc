@@ -1,5 +1,6 @@
 #include "core/learn/predict.h"
 
+#include <atomic>
 #include <limits>
 #include <vector>
 
@@ -10,6 +11,9 @@
 
 namespace knn {
 namespace {
+
+// About a millisecond's work.
+constexpr size_t kPollObservations = size_t{1} << 15;
 
 // Calls `use(query, weights)` on all cores, for each query that does not abstain. `factor(neighbor)` multiplies the
 // point's own weight.
@@ -78,15 +82,19 @@ void Classify(const Snapshot& snapshot, const NeighborLists& lists, const v1::We
   }
 }
 
-void Regress(const Snapshot& snapshot, const NeighborLists& lists, const v1::Weighting& weighting, v1::Average average,
-             v1::RegressionBatch& out) {
+absl::Status Regress(const Snapshot& snapshot, const NeighborLists& lists, const v1::Weighting& weighting,
+                     v1::Average average, const std::function<bool()>& is_cancelled, v1::RegressionBatch& out) {
   const size_t targets = snapshot.schema().target_count();
   out.set_target_count(targets);
   out.mutable_values()->Resize(lists.size() * targets, std::numeric_limits<double>::quiet_NaN());
   *out.mutable_deviations() = out.values();
   out.mutable_abstained()->Resize(lists.size(), true);
+  std::atomic<bool> cancelled = false;
   const auto no_factor = [](const Neighbor& /*neighbor*/) { return 1.0; };
   ForEachWeighed(snapshot, lists, weighting, no_factor, [&](size_t query, std::span<const double> weights) {
+    const size_t poll_every = 1 + kPollObservations / (weights.size() * targets);
+    if (is_cancelled && (query + 1) % poll_every == 0 && is_cancelled()) cancelled = true;
+    if (cancelled) return;
     std::vector<Observation> observations(weights.size());
     for (size_t target = 0; target < targets; ++target) {
       for (size_t i = 0; i < weights.size(); ++i) {
@@ -99,6 +107,7 @@ void Regress(const Snapshot& snapshot, const NeighborLists& lists, const v1::Wei
     }
     out.set_abstained(query, false);
   });
+  return cancelled ? absl::CancelledError("the regression was cancelled") : absl::OkStatus();
 }
 
 }  // namespace knn

@@ -1,6 +1,7 @@
 // From the neighbours of a batch of queries to predictions.
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "absl/container/flat_hash_map.h"
@@ -19,8 +20,9 @@ ClassWeights BalancedWeights(const Snapshot& snapshot);
 void Classify(const Snapshot& snapshot, const NeighborLists& lists, const v1::Weighting& weighting,
               const ClassWeights& class_weights, v1::TieBreak tie_break, v1::ClassificationBatch& out);
 
-// Every neighbour has targets. Fills all of `out` but its neighbours.
-void Regress(const Snapshot& snapshot, const NeighborLists& lists, const v1::Weighting& weighting, v1::Average average,
-             v1::RegressionBatch& out);
+// Every neighbour has targets. Fills all of `out` but its neighbours. With many targets this outlasts the search, so it
+// can be cancelled in the same way.
+absl::Status Regress(const Snapshot& snapshot, const NeighborLists& lists, const v1::Weighting& weighting,
+                     v1::Average average, const std::function<bool()>& is_cancelled, v1::RegressionBatch& out);
 
 }  // namespace knn

@@ -24,6 +24,11 @@ class RocksDatabase final : public Database {
   RocksDatabase(rocksdb::Options options, std::string folder)
       : options_(std::move(options)), folder_(std::move(folder)) {}
 
+  // In the log, damage to the last records cannot be told from a crash while writing them. In a table it can.
+  ~RocksDatabase() override {
+    if (writable_) db_->Flush({}).PermitUncheckedError();
+  }
+
   // Opens the database unless it is open for writing. If it cannot be written, as on a full disk, it may still open for
   // reading.
   absl::Status Open(bool for_writing) {

@@ -99,11 +99,24 @@ TEST(FitTest, ALargeTableRefitsAfterAQuarterOfItsRowsOrANewCategory) {
   EXPECT_TRUE(refits_after(1, "b"));
 }
 
-TEST(FitTest, TheWriteThatMakesATableLargeIsFittedBeforeItReturns) {
+TEST(FitTest, ATableThatHasJustGrownLargeIsFittedBeforeItAnswers) {
   Random random(3);
   Rig rig(MixedTableSpec(), {.small_cells = 60, .background = false});
-  rig.Upsert(RandomRows(11, random));
-  EXPECT_EQ(rig.collection().Describe(true).fit().point_count(), 11);
+  const auto fitted_after = [&](size_t count) {
+    rig.Upsert(RandomRows(count, random));
+    rig.Restart();
+    return rig.collection().SnapshotForQueries()->space().fit().point_count();
+  };
+  EXPECT_EQ(fitted_after(10), 10);
+  EXPECT_EQ(fitted_after(1), 11);
+  EXPECT_EQ(fitted_after(1), 11);
+}
+
+TEST(FitTest, AColumnWithNoValuesPlaysNoPart) {
+  Rig rig(Text{"table { columns { name: 'x' } columns { name: 'z' } }"});
+  rig.Upsert({RowPoint("a", {{"x", 1.0}}), RowPoint("b", {{"x", 2.0}})});
+  EXPECT_THAT(rig.Search(RowPoint("", {{"x", 1.0}, {"z", 1000.0}}), 2),
+              ::testing::ElementsAre(Hit{"a", 0}, Hit{"b", 2}));
 }
 
 TEST(FitTest, SettlesByItselfOnceWritesPause) {

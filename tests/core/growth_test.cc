@@ -1,4 +1,5 @@
 // Work and memory stay in proportion under data and histories that defeat naive indexes. Work is counted, not timed.
+#include "core/learn/predict.h"
 #include "tests/core/rig.h"
 #include "tests/support/random_points.h"
 
@@ -134,6 +135,18 @@ TEST_P(GrowthTest, ACancelledSearchStops) {
   const SearchOptions cancelled{.k = 100, .is_cancelled = [] { return true; }};
   EXPECT_THAT([&] { rig.Search(Gaussians(50'000), cancelled); },
               ::testing::ThrowsMessage<std::exception>(::testing::HasSubstr("CANCELLED")));
+}
+
+TEST_P(GrowthTest, ACancelledRegressionStops) {
+  Rig rig(Spec());
+  rig.Upsert({Text{"vector { values: [0, 0] } targets: 1"}});
+  NeighborLists lists;
+  lists.neighbors.assign(100'000, {1, {0, 0}});
+  lists.starts = {0, 100'000};
+  v1::RegressionBatch batch;
+  const auto always = [] { return true; };
+  EXPECT_TRUE(absl::IsCancelled(
+      Regress(*rig.collection().snapshot(), lists, Text{"uniform {}"}, v1::AVERAGE_MEAN, always, batch)));
 }
 
 INSTANTIATE_TEST_SUITE_P(All, GrowthTest, ::testing::Values("flat", "kd_tree"),

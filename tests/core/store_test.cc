@@ -73,7 +73,7 @@ TEST_P(StoreTest, ADroppedCollectionIsGoneAndItsNameStartsAfresh) {
   EXPECT_THAT(catalog->Create("v1.2", kLine).status(), HasError(StatusCode::kAlreadyExists, "v1.2"));
   Must(catalog->Drop("v1.2"));
   EXPECT_THAT(old->Upsert(UpsertOf({VectorPoint("b", {1})}), response), HasError(StatusCode::kNotFound, "was deleted"));
-  Must(old->Wait());
+  EXPECT_THAT(old->Wait(), HasError(StatusCode::kNotFound, "was deleted"));
   Must(catalog->Create("v1.2", kLine).status());
   catalog.reset();
   EXPECT_EQ(OpenCatalog()->Find("v1.2").value()->snapshot()->count(), 0);
@@ -114,20 +114,40 @@ TEST(RocksStoreTest, RemovesOnlyItsOwnLeftovers) {
   EXPECT_EQ(ReadFile(other), "mine");
 }
 
-TEST(RocksStoreTest, ReportsDamageInTheMiddleOfTheLog) {
-  const ScratchDir scratch;
-  const std::unique_ptr<Store> store = OpenRocksStore(scratch.path()).value();
-  Must(store->Create("one", {}));
-  {
-    const std::unique_ptr<Database> database = store->Open("one").value();
-    Batch batch;
-    batch.Put("key", std::string(1000, 'x'));
-    for (int i = 0; i < 3; ++i) Must(database->Write(batch));
+class DamageTest : public ::testing::Test {
+ protected:
+  DamageTest() {
+    Must(store_->Create("one", {}));
+    database_ = store_->Open("one").value();
+    for (const char* key : {"a", "b", "c"}) {
+      Batch batch;
+      batch.Put(key, std::string(1000, 'x'));
+      Must(database_->Write(batch));
+    }
   }
-  for (const auto& file : std::filesystem::directory_iterator(scratch.path() / "one.rocksdb")) {
-    if (file.path().extension() == ".log") std::fstream(file.path()).seekp(1500).put('y');
+
+  void DamageLog(const std::string& name, size_t offset) {
+    for (const auto& file : std::filesystem::directory_iterator(scratch_.path() / (name + ".rocksdb"))) {
+      if (file.path().extension() == ".log" && file.file_size() > offset)
+        std::fstream(file.path()).seekp(offset).put('y');
+    }
   }
-  EXPECT_THAT(store->Open("one").status(), HasError(StatusCode::kDataLoss, "damaged"));
+
+  ScratchDir scratch_;
+  std::unique_ptr<Store> store_ = OpenRocksStore(scratch_.path()).value();
+  std::unique_ptr<Database> database_;
+};
+
+TEST_F(DamageTest, ReportsDamageInTheMiddleOfTheLogAfterACrash) {
+  std::filesystem::copy(scratch_.path() / "one.rocksdb", scratch_.path() / "crashed.rocksdb");
+  DamageLog("crashed", 1500);
+  EXPECT_THAT(store_->Open("crashed").status(), HasError(StatusCode::kDataLoss, "damaged"));
+}
+
+TEST_F(DamageTest, ACleanStopLeavesNothingOnlyInTheLog) {
+  database_.reset();
+  DamageLog("one", 5);  // The first record's length, which would make it look torn.
+  EXPECT_EQ(store_->Open("one").value()->Get("c").value(), std::string(1000, 'x'));
 }
 
 }  // namespace

@@ -72,6 +72,18 @@ TEST(WriteTest, OnlyLiveCategoriesCountTowardTheLimit) {
   EXPECT_EQ(rig.Upsert({RowPoint("7", {{"c", "more"}})}).replaced_count(), 1);
 }
 
+TEST(WriteTest, LimitsCategoriesOverAllColumns) {
+  v1::CollectionSpec spec;
+  for (const std::string name : {"a", "b", "c"}) {
+    *spec.mutable_table()->add_columns() = Text{"type: COLUMN_TYPE_NOMINAL name: '" + name + "'"};
+  }
+  std::vector<v1::Point> points(700);
+  for (size_t i = 0; i < points.size(); ++i) {
+    points[i] = RowPoint("", {{"a", std::to_string(i)}, {"b", std::to_string(i)}, {"c", std::to_string(i)}});
+  }
+  EXPECT_THAT(Rig(spec).TryUpsert(UpsertOf(points)).status(), IsInvalid("over all columns is 2100; the limit is 2000"));
+}
+
 void ExpectRefused(Rig& rig, const std::vector<std::pair<std::string, std::string>>& cases) {
   for (const auto& [request, words] : cases)
     EXPECT_THAT(rig.TryUpsert(Text{request}).status(), IsInvalid(words)) << request;

@@ -152,6 +152,15 @@ TEST_F(ProtocolTest, AStreamSeesWritesAndEndsAtItsFirstError) {
   EXPECT_THAT(ToStatus(stream->Finish()), IsInvalid("1 dimensions"));
 }
 
+TEST_F(ProtocolTest, AStreamFailsOnAMessageThatItCannotParse) {
+  grpc::ClientContext context;
+  const auto stream = Queries(channel_).SearchStream(&context);
+  v1::SearchStreamRequest message;
+  message.mutable_request()->set_collection("\xff");
+  stream->Write(message);
+  EXPECT_THAT(ToStatus(stream->Finish()), IsInvalid("could not be parsed"));
+}
+
 TEST_F(ProtocolTest, CapsOpenStreamsAndStillAnswersCalls) {
   const auto request = Ask<v1::SearchRequest>(VectorPoint("", {0, 0}), "");
   std::vector<client::SearchStream> streams;

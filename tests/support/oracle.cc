@@ -59,6 +59,7 @@ std::string Oracle::Category(const v1::Point& point, size_t feature) const {
 
 void Oracle::FitNumbers(std::vector<double> values, size_t rows, Feature& feature) const {
   std::ranges::sort(values);
+  feature.is_empty = false;
   feature.median = Percentile(values, 50);
   values.resize(rows, feature.median);
   std::ranges::sort(values);
@@ -84,7 +85,7 @@ std::vector<double> Oracle::Encode(const v1::Point& point) const {
     if (spec_.has_table() && spec_.table().columns(i).has_weight()) weight = spec_.table().columns(i).weight();
     for (const std::string& category : feature.categories)
       encoded.push_back(category == Category(point, i) ? weight : 0);
-    if (IsNominal(i)) continue;
+    if (IsNominal(i) || (spec_.has_table() && feature.is_empty)) continue;
     const double number = Number(point, i);
     encoded.push_back(((std::isnan(number) ? feature.median : number) - feature.center) / feature.width * weight);
   }

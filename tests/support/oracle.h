@@ -34,6 +34,7 @@ class Oracle {
 
  private:
   struct Feature {
+    bool is_empty = true;
     double median = 0;
     double center = 0;
     double width = 1;
