@@ -1,8 +1,8 @@
 #include "server/answers.h"
 
 #include "core/data/rows_reader.h"
-#include "core/data/spec.h"
 #include "core/data/status.h"
+#include "core/features/spec.h"
 #include "core/learn/predict.h"
 #include "core/search/search.h"
 #include "knn/v1/limits.h"

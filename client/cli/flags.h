@@ -13,9 +13,17 @@ struct VoteFlags {
   std::string sigma;
 };
 
+struct MetricFlags {
+  std::string name;
+  std::string p;
+  std::string covariance;
+  std::string latitude;
+  std::string longitude;
+};
+
 // The settings of a collection.
 struct SettingFlags {
-  std::string metric;
+  MetricFlags metric;
   std::string index;
   std::string scale;
   VoteFlags defaults;

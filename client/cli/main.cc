@@ -52,7 +52,11 @@ void AddVoteFlags(CLI::App* command, VoteFlags& flags, const std::string& k_help
 }
 
 void AddSettingFlags(CLI::App* command, SettingFlags& flags) {
-  Text(command, "--metric", "M", flags.metric, ChoiceNames(v1::Metric::descriptor()) + " (default: euclidean)");
+  Text(command, "--metric", "M", flags.metric.name, ChoiceNames(v1::Metric::descriptor()) + " (default: euclidean)");
+  Text(command, "--p", "P", flags.metric.p, "The power of minkowski: 1 or more, or inf");
+  Text(command, "--covariance", "FILE", flags.metric.covariance, "A square .npy for mahalanobis (default: fitted)");
+  Text(command, "--latitude", "COL", flags.metric.latitude, "For haversine (default: lat or latitude)");
+  Text(command, "--longitude", "COL", flags.metric.longitude, "For haversine (default: lon, lng, long or longitude)");
   Text(command, "--index", "I", flags.index, ChoiceNames(v1::Index::descriptor()) + " (default: auto)");
   Text(command, "--scale", "S", flags.scale,
        ChoiceNames(v1::Scaling_descriptor()) + " (default: z-score for most tables)");

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "core/data/spec.h"
 #include "core/data/status.h"
+#include "core/features/spec.h"
 #include "knn/v1/limits.h"
 
 namespace knn {

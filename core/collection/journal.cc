@@ -4,8 +4,8 @@
 #include <chrono>
 #include <utility>
 
-#include "core/data/spec.h"
 #include "core/data/status.h"
+#include "core/features/spec.h"
 
 namespace knn {
 namespace {

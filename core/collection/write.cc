@@ -100,6 +100,11 @@ absl::Status CheckCategories(const Snapshot& snapshot, bool live_only) {
                      Quote(schema.column(schema.nominal_features()[slot]).name()), count, limits::kCategories);
     }
   }
+  if (schema.spec().metric().has_mahalanobis()) {
+    // Each nominal column may have one more category, for missing.
+    return CheckCount("under mahalanobis, columns plus categories", schema.feature_count() + total,
+                      limits::kWhitenedDimensions);
+  }
   return CheckCount("the number of categories over all columns", total, limits::kTotalCategories);
 }
 

@@ -150,7 +150,13 @@ absl::Status RowsReader::SetNumber(size_t row, size_t feature, double number) {
   if (schema_.column(feature).type() != v1::COLUMN_TYPE_NUMERIC)
     return Invalid("expected a text, not the number {}", number);
   rows_.numbers[row * rows_.width + schema_.slot(feature)] = number;
-  return CheckNumber("the value", number, -limits::kMagnitude);
+  if (!schema_.latitude()) return CheckNumber("the value", number, -limits::kMagnitude);
+  if (feature != schema_.latitude()) {
+    return number >= -180 && number <= 360 ? absl::OkStatus()
+                                           : Invalid("the longitude is {}; expected -180 to 360", number);
+  }
+  if (std::abs(number) <= 90) return absl::OkStatus();
+  return Invalid("the latitude is {}; expected -90 to 90. Are the columns swapped?", number);
 }
 
 absl::Status RowsReader::SetText(size_t row, size_t feature, const std::string& text) {

@@ -27,6 +27,7 @@ Schema::Schema(v1::CollectionSpec spec) : spec_(std::move(spec)), number_feature
     slots_.push_back(features.size());
     features.push_back(feature);
     columns_.emplace(column.name(), feature);
+    if (column.name() == spec_.metric().haversine().latitude()) latitude_ = feature;
     Positions& levels = levels_.emplace_back();
     for (const std::string& level : column.levels()) levels.emplace(level, levels.size());
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,8 @@ class Schema {
   const v1::Column& column(size_t feature) const { return spec_.table().columns(feature); }
   // The column's position in number_features() or nominal_features().
   size_t slot(size_t feature) const { return slots_[feature]; }
+  // Under haversine, the column of latitudes. The other holds longitudes.
+  std::optional<uint32_t> latitude() const { return latitude_; }
   // The feature of that name, or an error that lists the names.
   absl::StatusOr<uint32_t> FindColumn(const std::string& name) const;
   // The position of a level of an ordinal column, or an error that lists the levels.
@@ -44,6 +47,7 @@ class Schema {
   std::vector<uint32_t> number_features_;
   std::vector<uint32_t> nominal_features_;
   std::vector<uint32_t> slots_;
+  std::optional<uint32_t> latitude_;
   Positions columns_;
   std::vector<Positions> levels_;
 };

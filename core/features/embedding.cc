@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "core/metric/reference.h"
 
@@ -12,7 +13,7 @@ Embedding::Embedding(const Space& space, const Rows& rows)
     : space_(space),
       rows_(rows),
       has_missing_numbers_(std::ranges::count_if(rows.numbers, [](double value) { return std::isnan(value); }) != 0),
-      rows_are_positions_(!has_missing_numbers_ && rows.categories.empty() && !space.metric().on_unit_vectors),
+      rows_are_positions_(!has_missing_numbers_ && rows.categories.empty() && space.metric().mapping == Mapping::kNone),
       axes_(rows.categories.size()) {
   for (size_t slot = 0; slot < axes_.size(); ++slot) {
     const TextColumn& dictionary = rows.categories[slot].dictionary;
@@ -39,26 +40,33 @@ void Embedding::Locate(size_t row, std::span<double> position) const {
 
 void Embedding::LocateQuery(size_t row, std::span<double> position) const {
   Locate(row, position);
-  if (space_.metric().on_unit_vectors) position.back() = 0;
+  if (space_.metric().mapping == Mapping::kUnit) position.back() = 0;
 }
 
 void Embedding::Measure(std::span<const double> query, std::span<const uint32_t> rows, double* distances,
                         Buffer<double>& scratch) const {
-  const Norm norm = space_.metric().norm;
+  const Ruler ruler = space_.metric().ruler;
   if (rows_are_positions_ && rows_.vectors.empty()) {
-    ReferenceTotals(norm, query, space_.scales(), rows_.numbers.data(), rows, distances);
+    ReferenceTotals(ruler, query, space_.scales(), rows_.numbers.data(), rows, distances);
   } else if (rows_are_positions_) {
-    ReferenceTotals(norm, query, space_.scales(), rows_.vectors.data(), rows, distances);
+    ReferenceTotals(ruler, query, space_.scales(), rows_.vectors.data(), rows, distances);
+  } else if (space_.metric().mapping == Mapping::kWhitened) {
+    scratch.resize(query.size());
+    for (size_t i = 0; i < rows.size(); ++i) {
+      Locate(rows[i], scratch);
+      space_.ToGaps(scratch, query);
+      distances[i] = std::inner_product(scratch.begin(), scratch.end(), scratch.begin(), 0.0);
+    }
   } else {
     static constexpr std::array<uint32_t, 4> kGroup = {0, 1, 2, 3};
-    const bool unit = space_.metric().on_unit_vectors;
+    const bool unit = space_.metric().mapping == Mapping::kUnit;
     const bool zero_query = unit && std::ranges::all_of(query, [](double value) { return value == 0; });
     scratch.resize(kGroup.size() * query.size());
     const auto position = [&](size_t i) { return std::span(scratch).subspan(i * query.size(), query.size()); };
     for (size_t first = 0; first < rows.size(); first += kGroup.size()) {
       const size_t count = std::min(kGroup.size(), rows.size() - first);
       for (size_t i = 0; i < count; ++i) Locate(rows[first + i], position(i));
-      ReferenceTotals(norm, query, space_.scales(), scratch.data(), std::span(kGroup).first(count), distances + first);
+      ReferenceTotals(ruler, query, space_.scales(), scratch.data(), std::span(kGroup).first(count), distances + first);
       for (size_t i = 0; unit && i < count; ++i) {
         if (zero_query || position(i).back() != 0) distances[first + i] = 2;  // That of unit vectors at right angles.
       }

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "core/features/embedding.h"
+#include "core/features/whitening.h"
 #include "core/metric/sort.h"
 #include "core/parallel/parallel_for.h"
 
@@ -96,11 +98,29 @@ void FitCategories(const CodedColumn& column, v1::FeatureFit& fit) {
   fit.set_missing_category(std::ranges::find(column.codes, CodedColumn::kMissing) != column.codes.end());
 }
 
-}  // namespace
+bool FitsCovariance(const Schema& schema) {
+  const v1::Metric& metric = schema.spec().metric();
+  return metric.has_mahalanobis() && metric.mahalanobis().covariance().empty();
+}
 
-bool NeedsFit(const Schema& schema) { return schema.is_table() || schema.spec().scaling() != v1::SCALING_NONE; }
+// `space` has the rest of the fit.
+void FitCovariance(const Space& space, const Rows& rows, v1::Fit& fit) {
+  const Embedding embedding(space, rows);
+  const size_t axes = space.axis_count();
+  Buffer<double> sample(rows.size * axes);
+  std::vector<double> origin(axes);
+  std::ranges::copy(space.medians(), origin.begin());
+  for (size_t row = 0; row < rows.size; ++row) {
+    const std::span<double> values = std::span(sample).subspan(row * axes, axes);
+    embedding.Locate(row, values);
+    space.ToGaps(values, origin);
+  }
+  const Whitening whitening = WhitenSample(sample, axes);
+  fit.mutable_whitening()->Add(whitening.triangle.begin(), whitening.triangle.end());
+  fit.set_regularized(whitening.regularized);
+}
 
-v1::Fit FitRows(const Schema& schema, const Rows& rows) {
+v1::Fit FitFeatures(const Schema& schema, const Rows& rows) {
   v1::Fit fit;
   fit.set_point_count(rows.size);
   for (size_t feature = 0; feature < schema.feature_count(); ++feature) fit.add_features();
@@ -113,6 +133,18 @@ v1::Fit FitRows(const Schema& schema, const Rows& rows) {
   for (size_t slot = 0; slot < rows.categories.size(); ++slot) {
     FitCategories(rows.categories[slot], *fit.mutable_features(schema.nominal_features()[slot]));
   }
+  return fit;
+}
+
+}  // namespace
+
+bool NeedsFit(const Schema& schema) {
+  return schema.is_table() || schema.spec().scaling() != v1::SCALING_NONE || FitsCovariance(schema);
+}
+
+v1::Fit FitRows(const std::shared_ptr<const Schema>& schema, const Rows& rows) {
+  v1::Fit fit = FitFeatures(*schema, rows);
+  if (FitsCovariance(*schema)) FitCovariance(Space(schema, fit), rows, fit);
   return fit;
 }
 

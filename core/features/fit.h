@@ -1,5 +1,7 @@
-// Fitting the transform: medians, scalers and categories.
+// Fitting the transform: medians, scalers, categories and a covariance.
 #pragma once
+
+#include <memory>
 
 #include "core/data/points.h"
 #include "core/data/schema.h"
@@ -7,11 +9,11 @@
 
 namespace knn {
 
-// Whether distances depend on the points as a whole. They do not for unscaled vectors.
+// Whether distances depend on the points as a whole. They do not for unscaled vectors, unless a covariance is fitted.
 bool NeedsFit(const Schema& schema);
 
 // The fit that scikit-learn's median imputer, scaler and one-hot encoder would make. It does not depend on the order of
 // the rows. The caller sets its version.
-v1::Fit FitRows(const Schema& schema, const Rows& rows);
+v1::Fit FitRows(const std::shared_ptr<const Schema>& schema, const Rows& rows);
 
 }  // namespace knn

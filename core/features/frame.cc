@@ -25,7 +25,10 @@ double Median(std::span<double> values) {
 
 }  // namespace
 
-Frame::Frame(const Embedding& rows) : space_(rows.space()), center_(space_.axis_count()) {
+Frame::Frame(const Embedding& rows)
+    : space_(rows.space()),
+      center_(space_.axis_count()),
+      rounding_(space_.metric().mapping == Mapping::kWhitened ? 4 * kRounding : kRounding) {
   const size_t axes = center_.size();
   const size_t count = std::min(rows.size(), kSampleRows);
   if (count == 0) return;
@@ -33,13 +36,15 @@ Frame::Frame(const Embedding& rows) : space_(rows.space()), center_(space_.axis_
   for (size_t i = 0; i < count; ++i) rows.Locate(i * rows.size() / count, std::span(sample).subspan(i * axes, axes));
 
   std::vector<double> column(count);
-  std::vector<double> reach(count);
   for (size_t axis = 0; axis < axes; ++axis) {
     for (size_t i = 0; i < count; ++i) column[i] = sample[i * axes + axis];
     center_[axis] = Median(column);
-    for (size_t i = 0; i < count; ++i) {
-      reach[i] = std::max(reach[i], std::abs(sample[i * axes + axis] - center_[axis]) * space_.scales()[axis]);
-    }
+  }
+  std::vector<double> reach(count);
+  for (size_t i = 0; i < count; ++i) {
+    const std::span<double> gaps = std::span(sample).subspan(i * axes, axes);
+    space_.ToGaps(gaps, center_);
+    for (const double gap : gaps) reach[i] = std::max(reach[i], std::abs(gap));
   }
   if (const double spread = Median(reach); spread > 0) {
     per_unit_ = std::ldexp(1.0, -std::clamp(std::ilogb(spread), -kLargestExponent, kLargestExponent));
@@ -60,23 +65,34 @@ Buffer<float> Frame::Compact(const Embedding& rows) const {
 }
 
 void Frame::Compact(std::span<const double> position, float* out) const {
-  const double* const scales = space_.scales().data();
-  for (size_t axis = 0; axis < position.size(); ++axis) {
-    const double value = (position[axis] - center_[axis]) * scales[axis] * per_unit_;
-    out[axis] = static_cast<float>(std::min(std::max(value, -kClamp), kClamp));
+  const auto round = [this](double gap) {
+    return static_cast<float>(std::min(std::max(gap * per_unit_, -kClamp), kClamp));
+  };
+  if (space_.metric().mapping == Mapping::kWhitened) {
+    std::vector<double> gaps(position.begin(), position.end());
+    space_.ToGaps(gaps, center_);
+    std::ranges::transform(gaps, out, round);
+    return;
   }
+  const double* const scales = space_.scales().data();
+  for (size_t axis = 0; axis < position.size(); ++axis)
+    out[axis] = round((position[axis] - center_[axis]) * scales[axis]);
+}
+
+// With e the rounding of a float, a computed length is off by at most (axes + 4) e of itself plus 2 e of the query's
+// offset. Two lengths are compared, and half as much again covers the second-order terms and the limit's own rounding.
+// Approximate powers, and the products of a whitening, each add some.
+void Frame::Aim(Probe& probe) const {
+  probe.ruler = space_.metric().ruler;
+  probe.growth = 1 + 3 * static_cast<float>(probe.query.size() + (probe.ruler.norm == Norm::kLp ? 512 : 8)) * rounding_;
 }
 
 void Frame::Start(double distance, Probe& probe) const {
+  Aim(probe);
   // No norm of the query exceeds this one.
   float offset = 0;
   for (const float value : probe.query) offset += std::abs(value);
-  // With e the rounding of a float, a computed length is off by at most (axes + 4) e of itself plus 2 e of the query's
-  // offset. Two lengths are compared, and half as much again covers the second-order terms and the limit's own
-  // rounding.
-  probe.growth = 1 + 3 * static_cast<float>(probe.query.size() + 8) * kRounding;
-  probe.slack = offset < Probe::kFar ? 6 * kRounding * offset + kUnderflow : Probe::kFar;
-  probe.norm = space_.metric().norm;
+  probe.slack = offset < Probe::kFar ? 6 * rounding_ * offset + kUnderflow : Probe::kFar;
   probe.Start(static_cast<float>(std::min(space_.LengthOf(distance) * per_unit_, kClamp)));
 }
 

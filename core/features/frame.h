@@ -24,12 +24,15 @@ class Frame {
   // The copy of one position.
   void Compact(std::span<const double> position, float* out) const;
 
+  // Tells `probe` how to measure, which is all that finding its home needs.
+  void Aim(Probe& probe) const;
   // Readies `probe` for a query whose copy is already in probe.query, and for rows no farther than `distance`.
   void Start(double distance, Probe& probe) const;
 
  private:
   const Space& space_;
   std::vector<double> center_;
+  float rounding_;
   double per_unit_ = 1;
 };
 

@@ -2,15 +2,28 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <utility>
 
+#include "core/features/whitening.h"
 #include "core/metric/reference.h"
+#include "knn/v1/limits.h"
 
 namespace knn {
 namespace {
 
 // Products are capped here, as infinity times a gap of 0 would be NaN.
 constexpr double kLargest = std::numeric_limits<double>::max();
+
+// A place with two names, such as a pole or a point of the date line, gets one position.
+void ToSphere(double latitude, double longitude, std::span<double> position) {
+  constexpr double kRadians = std::numbers::pi / 180;
+  if (longitude >= 180) longitude -= 360;
+  const double ring = std::abs(latitude) == 90 ? 0 : std::cos(latitude * kRadians);
+  position[0] = ring * std::cos(longitude * kRadians);
+  position[1] = ring * std::sin(longitude * kRadians);
+  position[2] = std::sin(latitude * kRadians);
+}
 
 }  // namespace
 
@@ -32,7 +45,13 @@ Space::Space(std::shared_ptr<const Schema> schema, v1::Fit fit)
     const size_t count = fitted(feature).categories_size() + (fitted(feature).missing_category() ? 1 : 0);
     scales_.insert(scales_.end(), count, schema_->weight(feature));
   }
-  if (metric_.on_unit_vectors) {
+  if (metric_.mapping == Mapping::kSphere) scales_.assign(3, 1);
+  if (const auto& given = schema_->spec().metric().mahalanobis().covariance(); !given.empty()) {
+    whitening_ = WhitenCovariance(std::span(given.data(), given.size()), scales_.size()).value().triangle;
+  } else {
+    whitening_.assign(fit_.whitening().begin(), fit_.whitening().end());
+  }
+  if (metric_.mapping == Mapping::kUnit) {
     centers_.resize(scales_.size());
     factors_ = std::exchange(scales_, std::vector<double>(scales_.size() + 1, 1));
   }
@@ -50,11 +69,25 @@ uint32_t Space::AxisOf(size_t slot, std::optional<std::string_view> category) co
 }
 
 void Space::Finish(std::span<double> position) const {
-  if (!metric_.on_unit_vectors) return;
+  if (const std::optional<uint32_t> latitude = schema_->latitude()) {
+    return ToSphere(position[*latitude], position[1 - *latitude], position);
+  }
+  if (metric_.mapping != Mapping::kUnit) return;
   for (size_t axis = 0; axis < factors_.size(); ++axis) {
     position[axis] = std::clamp((position[axis] - centers_[axis]) * factors_[axis], -kLargest, kLargest);
   }
   position.back() = Normalize(position.first(factors_.size())) ? 0 : 1;
+}
+
+void Space::ToGaps(std::span<double> position, std::span<const double> from) const {
+  for (size_t axis = 0; axis < position.size(); ++axis) {
+    position[axis] =
+        std::clamp((position[axis] - from[axis]) * scales_[axis], -2 * limits::kMagnitude, 2 * limits::kMagnitude);
+  }
+  // Each row of the triangle reads only the axes up to its own, so from the last one up it works in place.
+  for (size_t end = whitening_.size(), count = position.size(); end > 0; end -= count--) {
+    position[count - 1] = std::inner_product(&whitening_[end - count], whitening_.data() + end, position.begin(), 0.0);
+  }
 }
 
 }  // namespace knn

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <memory>
+#include <numbers>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -16,11 +18,13 @@ namespace knn {
 // A collection's features, metric and fit, compiled to plain axes, so that indexes know nothing of tables.
 //
 // A row has a position: its numbers with the missing ones imputed, then a 0 or 1 for each fitted category. The gap
-// between two positions on an axis is multiplied by that axis's scale. Under cosine the position is instead the unit
-// vector of the scaled row, all scales are 1, and one more axis marks a stored zero vector. Immutable.
+// between two positions on an axis is multiplied by that axis's scale, and under mahalanobis the gaps are then
+// whitened. Under cosine the position is instead the unit vector of the scaled row, with one more axis to mark a stored
+// zero vector; under haversine it is a point of the unit sphere; and in both all scales are 1. Immutable.
 class Space {
  public:
   static constexpr uint32_t kNoAxis = UINT32_MAX;
+  static constexpr double kEarthDiameter = 2 * 6371.0088;
 
   // A fit with no features stands for the identity.
   Space(std::shared_ptr<const Schema> schema, v1::Fit fit);
@@ -40,6 +44,9 @@ class Space {
   // Turns imputed, one-hot values into a position, in place.
   void Finish(std::span<double> position) const;
 
+  // Turns a position into its gaps from another, whose norm is the length between them.
+  void ToGaps(std::span<double> position, std::span<const double> from) const;
+
   // From a total of the reference to a distance, and from a distance to the length between two positions.
   double DistanceOf(double total) const;
   double LengthOf(double distance) const;
@@ -54,15 +61,19 @@ class Space {
   // Under cosine, the transform that comes before normalizing.
   std::vector<double> centers_;
   std::vector<double> factors_;
+  std::vector<double> whitening_;  // As in Whitening. Empty for the identity.
 };
 
 inline double Space::DistanceOf(double total) const {
-  if (metric_.on_unit_vectors) return total / 2;
-  return metric_.norm == Norm::kL2 ? std::sqrt(total) : total;
+  if (metric_.mapping == Mapping::kUnit) return total / 2;
+  const double length = metric_.ruler.LengthOf(total);
+  return metric_.mapping == Mapping::kSphere ? kEarthDiameter * std::asin(std::min(length / 2, 1.0)) : length;
 }
 
 inline double Space::LengthOf(double distance) const {
-  return metric_.on_unit_vectors ? std::sqrt(2 * distance) : distance;
+  if (metric_.mapping == Mapping::kUnit) return std::sqrt(2 * distance);
+  if (metric_.mapping != Mapping::kSphere) return distance;
+  return 2 * std::sin(std::min(distance / kEarthDiameter, std::numbers::pi / 2));
 }
 
 }  // namespace knn

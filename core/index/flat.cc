@@ -12,7 +12,7 @@ class Flat final : public Index {
   void Propose(const Kernels& kernels, Probe& probe, uint32_t /*home*/) const override {
     kernels.scan(blocks_.data(), 0, block_count_, probe);
   }
-  uint32_t Home(const Kernels& /*kernels*/, std::span<const float> /*query*/) const override { return 0; }
+  uint32_t Home(const Kernels& /*kernels*/, const Probe& /*probe*/) const override { return 0; }
   void Prefetch(uint32_t /*home*/) const override {}
   size_t bytes() const override { return BytesOf(blocks_); }
 

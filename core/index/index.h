@@ -26,7 +26,7 @@ class Index {
   virtual void Propose(const Kernels& kernels, Probe& probe, uint32_t home) const = 0;
 
   // The block where a query's search starts, to order a batch by: queries with close homes read the same memory.
-  virtual uint32_t Home(const Kernels& kernels, std::span<const float> query) const = 0;
+  virtual uint32_t Home(const Kernels& kernels, const Probe& probe) const = 0;
 
   // Starts loading what a query with this home reads first.
   virtual void Prefetch(uint32_t home) const = 0;

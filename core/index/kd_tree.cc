@@ -1,164 +1,59 @@
 #include "core/index/kd_tree.h"
 
 #include <algorithm>
-#include <array>
-#include <bit>
-#include <utility>
 #include <vector>
 
-#include "core/index/blocks.h"
-#include "core/index/kd_split.h"
+#include "core/index/tree.h"
 
 namespace knn {
 namespace {
 
-// The parts that become one node's children. Splitting stops at the size that a subtree one level lower holds, which
-// leaves the spare room at the top of the tree and not in its many lowest nodes.
-std::vector<Partition::Part> Children(const Partition& partition, Partition::Part whole) {
-  size_t child_capacity = 1;
-  while (child_capacity * kBlockRows < whole.size()) child_capacity *= kBlockRows;
-  std::vector<Partition::Part> parts = {whole};
-  while (parts.size() < kBlockRows) {
-    const auto largest = std::ranges::max_element(parts, {}, &Partition::Part::size);
-    if (largest->size() <= child_capacity) break;
-    const Partition::Part right = partition.Right(*largest);
-    *largest = partition.Left(*largest);
-    parts.insert(largest + 1, right);
+size_t WidestAxis(const Matrix& rows, std::span<const Entry> entries) {
+  const size_t axes = rows.axes;
+  thread_local std::vector<float> scratch;
+  scratch.assign(2 * axes, 0);
+  float* const sums = scratch.data();
+  float* const squares = sums + axes;
+  // Measuring from one of the rows keeps the sums from cancelling.
+  const float* const origin = rows.row(RowOf(entries[entries.size() / 2]));
+  float count = 0;
+  for (size_t i = 0; i < entries.size(); i += SampleStep(entries), ++count) {
+    const float* const row = rows.row(RowOf(entries[i]));
+    for (size_t axis = 0; axis < axes; ++axis) {
+      const float gap = std::min(std::max(row[axis] - origin[axis], -1e15F), 1e15F);
+      sums[axis] += gap;
+      squares[axis] += gap * gap;
+    }
   }
-  return parts;
+  for (size_t axis = 0; axis < axes; ++axis) squares[axis] -= sums[axis] * sums[axis] / count;
+  return std::max_element(squares, squares + axes) - squares;
 }
 
-class KdTree final : public Index {
- public:
-  KdTree(const Matrix& rows, const Partition& partition) : axes_(rows.axes), blocks_(ToBlocks(rows, partition.order)) {
-    leaf_seats_.resize(partition.root.size());
-    AddNode(partition, partition.root);
-    boxes_.resize(nodes_.size() * box_block_size(), 0);
-    // Children come after their parents.
-    for (size_t node = nodes_.size(); node-- > 0;) FitBoxes(node);
-  }
-
-  void Propose(const Kernels& kernels, Probe& probe, uint32_t home) const override {
-    if (home == kNoHome) return Visit(0, nodes_[0].used, kernels, probe);
-    // On the way down each level waits for the one above. On the way up from a known leaf none does.
-    kernels.scan(blocks_.data(), home, home + 1, probe);
-    for (Seat seat = leaf_seats_[home];; seat = nodes_[seat.node].seat) {
-      Visit(seat.node, nodes_[seat.node].used & ~seat.bit, kernels, probe);
-      if (seat.node == 0) return;
+void FitBox(size_t axes, const Child& child, float* out) {
+  for (size_t axis = 0; axis < axes; ++axis) {
+    const float* const lows = child.block + (child.is_leaf ? 1 : 2) * axis * kBlockRows;
+    const float* const highs = child.is_leaf ? lows : lows + kBlockRows;
+    float low = lows[0];
+    float high = highs[0];
+    for (size_t i = 1; i < child.lanes; ++i) {
+      low = std::min(low, lows[i]);
+      high = std::max(high, highs[i]);
     }
+    out[2 * axis * kBlockRows] = low;
+    out[(2 * axis + 1) * kBlockRows] = high;
   }
-
-  uint32_t Home(const Kernels& kernels, std::span<const float> query) const override {
-    alignas(64) std::array<BoxKey, kBlockRows> keys;
-    uint32_t child = 0;
-    while (!IsLeaf(child)) {
-      const Node& node = nodes_[child];
-      child = node.children[PlaceOf(kernels.score_boxes(boxes(child), node.used, query, keys.data()))];
-    }
-    return child - kLeaf;
-  }
-
-  void Prefetch(uint32_t home) const override {
-    if (!is_large_ || home == kNoHome) return;
-    knn::Prefetch(std::span(block(kLeaf + home), std::min(axes_, kPrefetchedAxes) * kBlockRows));
-  }
-
-  size_t bytes() const override { return BytesOf(blocks_) + BytesOf(boxes_) + BytesOf(nodes_) + BytesOf(leaf_seats_); }
-
- private:
-  // A child is a node's number, or kLeaf plus a block's.
-  static constexpr uint32_t kLeaf = uint32_t{1} << 31;
-  static bool IsLeaf(uint32_t child) { return child >= kLeaf; }
-
-  // The processor fetches the rest of a longer block by itself.
-  static constexpr size_t kPrefetchedAxes = 8;
-
-  // A child's place under its parent.
-  struct Seat {
-    uint32_t node = 0;
-    uint32_t bit = 0;
-  };
-
-  struct Node {
-    size_t count() const { return std::popcount(used); }
-
-    uint32_t used = 0;  // A bit for each child, from the lowest up.
-    Seat seat;
-    std::array<uint32_t, kBlockRows> children{};
-  };
-
-  size_t box_block_size() const { return 2 * kBlockRows * axes_; }
-  const float* boxes(size_t node) const { return &boxes_[node * box_block_size()]; }
-  const float* block(uint32_t leaf) const { return &blocks_[(leaf - kLeaf) * kBlockRows * axes_]; }
-
-  uint32_t AddNode(const Partition& partition, Partition::Part whole) {
-    const auto number = static_cast<uint32_t>(nodes_.size());
-    nodes_.emplace_back();
-    Node node;
-    for (const Partition::Part part : Children(partition, whole)) {
-      const size_t place = node.count();
-      const Seat seat{.node = number, .bit = uint32_t{1} << place};
-      const uint32_t child = part.size() == 1 ? kLeaf + part.first : AddNode(partition, part);
-      (IsLeaf(child) ? leaf_seats_[part.first] : nodes_[child].seat) = seat;
-      node.children[place] = child;
-      node.used |= seat.bit;
-    }
-    nodes_[number] = node;
-    return number;
-  }
-
-  void FitBoxes(size_t node) {
-    for (size_t place = 0; place < nodes_[node].count(); ++place) {
-      const uint32_t child = nodes_[node].children[place];
-      const size_t count = IsLeaf(child) ? kBlockRows : nodes_[child].count();
-      for (size_t axis = 0; axis < axes_; ++axis) {
-        const float* const lows =
-            IsLeaf(child) ? block(child) + axis * kBlockRows : boxes(child) + 2 * axis * kBlockRows;
-        const float* const highs = IsLeaf(child) ? lows : lows + kBlockRows;
-        float low = lows[0];
-        float high = highs[0];
-        for (size_t i = 1; i < count; ++i) {
-          low = std::min(low, lows[i]);
-          high = std::max(high, highs[i]);
-        }
-        float* const ends = &boxes_[node * box_block_size() + 2 * axis * kBlockRows + place];
-        ends[0] = low;
-        ends[kBlockRows] = high;
-      }
-    }
-  }
-
-  // Visits the wanted children of a node from the nearest on, while they are within the limit.
-  void Visit(uint32_t number, uint32_t wanted, const Kernels& kernels, Probe& probe) const {
-    const Node& node = nodes_[number];
-    alignas(64) std::array<BoxKey, kBlockRows> keys;
-    BoxKey key = kernels.score_boxes(boxes(number), wanted, probe.query, keys.data());
-    while (IsWithin(key, probe.limit)) {
-      const uint32_t child = node.children[PlaceOf(key)];
-      key = kernels.next_box(keys.data(), key);
-      if (IsLeaf(child)) {
-        if (const uint32_t next = node.children[PlaceOf(key)]; IsLeaf(next)) Prefetch(next - kLeaf);
-        kernels.scan(blocks_.data(), child - kLeaf, child - kLeaf + 1, probe);
-      } else {
-        Visit(child, nodes_[child].used, kernels, probe);
-      }
-    }
-  }
-
-  size_t axes_;
-  Buffer<float> blocks_;
-  bool is_large_ = BytesOf(blocks_) > kCachedBytes;
-  std::vector<Node> nodes_;  // The root is the first.
-  std::vector<Seat> leaf_seats_;
-  Buffer<float> boxes_;  // A block of boxes for each node.
-};
+}
 
 }  // namespace
 
 BuiltIndex BuildKdTree(const Matrix& rows) {
-  Partition partition = SplitByAxes(rows);
-  auto tree = std::make_unique<KdTree>(rows, partition);
-  return {.index = std::move(tree), .order = std::move(partition.order)};
+  const auto split = [&](std::span<Entry> entries) {
+    const size_t axis = WidestAxis(rows, entries);
+    for (Entry& entry : entries) entry = MakeEntry(rows.row(RowOf(entry))[axis], RowOf(entry));
+    return RowOf(entries.front());
+  };
+  const auto fit = [&](const Child& child, float* out) { FitBox(rows.axes, child, out); };
+  return BuildTree(rows, split, {.score = &Kernels::score_boxes, .values = 2 * rows.axes, .fit = fit});
 }
 
 }  // namespace knn

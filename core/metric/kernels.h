@@ -11,12 +11,15 @@
 
 namespace knn {
 
-// A box's score, rounded down, with the box's place in its block in the low bits. Keys order as scores do.
-using BoxKey = uint32_t;
-inline uint32_t PlaceOf(BoxKey key) { return key % kBlockRows; }
-// No box in the block has this key or a higher one.
-inline constexpr BoxKey kNoBox = 0x7FFFFFE0;
-inline bool IsWithin(BoxKey key, float limit) { return key - PlaceOf(key) <= std::bit_cast<uint32_t>(limit); }
+// The lowest score that a bound allows, rounded down, with the bound's place in its block in the low bits.
+using BoundKey = uint32_t;
+inline uint32_t PlaceOf(BoundKey key) { return key % kBlockRows; }
+// No bound in the block has this key or a higher one.
+inline constexpr BoundKey kNoBound = 0x7FFFFFE0;
+inline bool IsWithin(BoundKey key, float limit) { return key - PlaceOf(key) <= std::bit_cast<uint32_t>(limit); }
+
+// A shell is a centre, then the least and the greatest length from it.
+inline size_t ShellValues(size_t axes) { return axes + 2; }
 
 // `place` takes quadratic time without a branch, which beats sorting up to this many keys.
 inline constexpr size_t kMostPlaced = 256;
@@ -30,12 +33,14 @@ struct Kernels {
   // probe.size, and returns their number. Up to kMostPlaced come nearly in order: by the leading bits of their scores.
   size_t (*finish)(Probe& probe, uint32_t* out);
 
-  // Writes the keys of a block of boxes, kNoBox for those whose bit is not in `wanted`, and returns the lowest. For
-  // each axis the block holds 32 lower ends, then 32 upper ends.
-  BoxKey (*score_boxes)(const float* boxes, uint32_t wanted, std::span<const float> query, BoxKey* keys);
+  // Writes the keys of a block of bounds, kNoBound for those whose bit is not in `wanted`, and returns the lowest.
+  using ScoreBounds = BoundKey (*)(const float* bounds, uint32_t wanted, const Probe& probe, BoundKey* keys);
+  ScoreBounds score_boxes;        // A box is a lower and an upper end for each axis.
+  ScoreBounds score_shells;       // Of those that hold the query, the one with the nearest centre comes first.
+  ScoreBounds score_shell_pairs;  // Each bound is what two shells have in common.
 
-  // The lowest of a block's keys above `after`, or kNoBox or more if there is none.
-  BoxKey (*next_box)(const BoxKey* keys, BoxKey after);
+  // The lowest of a block's keys above `after`, or kNoBound or more if there is none.
+  BoundKey (*next_bound)(const BoundKey* keys, BoundKey after);
 
   // Sets places[i] to the position that keys[i] takes when the keys, which are distinct and not negative, are sorted.
   // Both arrays have room for kMostPlaced.

@@ -13,7 +13,7 @@
 
 namespace knn {
 
-// The kernels work on this many rows, or boxes, at once. A block holds them by axis: 32 values of axis 0, then of 1...
+// The kernels work on this many rows, or bounds, at once. A block holds them by axis: 32 values of axis 0, then of 1...
 inline constexpr size_t kBlockRows = RowMask::kWordRows;
 
 // One query's pass over one segment in float32, and its shortlist: the rows seen so far that could be among the k
@@ -33,11 +33,11 @@ struct Probe {
   float LimitFor(float length) const {
     const float widened = length * growth + slack;
     if (!(widened < kFar)) return std::numeric_limits<float>::infinity();
-    return norm == Norm::kL2 ? widened * widened : widened;
+    return ruler.norm == Norm::kL2 ? widened * widened : widened;
   }
 
   // Notes that k rows score no more than this.
-  void Lower(float score) { limit = std::min(limit, LimitFor(norm == Norm::kL2 ? std::sqrt(score) : score)); }
+  void Lower(float score) { limit = std::min(limit, LimitFor(ruler.norm == Norm::kL2 ? std::sqrt(score) : score)); }
 
   // Makes room for the kernels to write two blocks past the end of the shortlist.
   void Reserve() {
@@ -48,7 +48,7 @@ struct Probe {
     rows.resize(scores.size());
   }
 
-  Norm norm = Norm::kL2;
+  Ruler ruler;
   size_t k = 0;
   std::span<const float> query;
   const uint32_t* mask = nullptr;  // The rows that may be shortlisted, a word per block.

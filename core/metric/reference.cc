@@ -34,24 +34,40 @@ void AllTotals(std::span<const double> query, const double* scales, const T* tab
   for (; i < rows.size(); ++i) Totals<kNorm, 1>(query, scales, table, &rows[i], totals + i);
 }
 
+// Powers are taken of shares of the largest gap, so that none overflows and they cannot all underflow.
+template <typename T>
+double LpLength(double p, double largest, std::span<const double> query, const double* scales, const T* point) {
+  if (largest == 0 || std::isinf(largest)) return largest;
+  double sum = 0;
+  for (size_t axis = 0; axis < query.size(); ++axis) {
+    sum += std::pow(std::abs((point[axis] - query[axis]) * scales[axis]) / largest, p);
+  }
+  return largest * std::pow(sum, 1 / p);
+}
+
 }  // namespace
 
 template <typename T>
-void ReferenceTotals(Norm norm, std::span<const double> query, std::span<const double> scales, const T* table,
+void ReferenceTotals(Ruler ruler, std::span<const double> query, std::span<const double> scales, const T* table,
                      std::span<const uint32_t> rows, double* totals) {
-  switch (norm) {
+  switch (ruler.norm) {
     case Norm::kL1:
       return AllTotals<Norm::kL1>(query, scales.data(), table, rows, totals);
     case Norm::kL2:
       return AllTotals<Norm::kL2>(query, scales.data(), table, rows, totals);
     case Norm::kMax:
       return AllTotals<Norm::kMax>(query, scales.data(), table, rows, totals);
+    case Norm::kLp:
+      AllTotals<Norm::kMax>(query, scales.data(), table, rows, totals);
+      for (size_t i = 0; i < rows.size(); ++i) {
+        totals[i] = LpLength(ruler.p, totals[i], query, scales.data(), table + rows[i] * query.size());
+      }
   }
 }
 
-template void ReferenceTotals(Norm, std::span<const double>, std::span<const double>, const float*,
+template void ReferenceTotals(Ruler, std::span<const double>, std::span<const double>, const float*,
                               std::span<const uint32_t>, double*);
-template void ReferenceTotals(Norm, std::span<const double>, std::span<const double>, const double*,
+template void ReferenceTotals(Ruler, std::span<const double>, std::span<const double>, const double*,
                               std::span<const uint32_t>, double*);
 
 bool Normalize(std::span<double> vector) {

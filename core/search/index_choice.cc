@@ -2,6 +2,7 @@
 
 #include "core/index/flat.h"
 #include "core/index/kd_tree.h"
+#include "core/index/metric_trees.h"
 
 namespace knn {
 namespace {
@@ -22,8 +23,17 @@ v1::Index ChooseIndex(const Space& space) {
   return index;
 }
 
-BuiltIndex BuildIndex(const v1::Index& index, const Matrix& rows) {
-  return index.has_kd_tree() ? BuildKdTree(rows) : BuildFlat(rows);
+BuiltIndex BuildIndex(const Space& space, const Matrix& rows) {
+  switch (ChooseIndex(space).kind_case()) {
+    case v1::Index::kKdTree:
+      return BuildKdTree(rows);
+    case v1::Index::kBallTree:
+      return BuildBallTree(rows, space.metric().ruler);
+    case v1::Index::kVpTree:
+      return BuildVpTree(rows, space.metric().ruler);
+    default:
+      return BuildFlat(rows);
+  }
 }
 
 }  // namespace knn

@@ -10,7 +10,7 @@ namespace knn {
 // The spec's index, with `auto` resolved.
 v1::Index ChooseIndex(const Space& space);
 
-// `index` is not `auto`, and there is at least one row.
-BuiltIndex BuildIndex(const v1::Index& index, const Matrix& rows);
+// Builds that index. There is at least one row.
+BuiltIndex BuildIndex(const Space& space, const Matrix& rows);
 
 }  // namespace knn

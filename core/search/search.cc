@@ -35,7 +35,7 @@ class Searcher {
         queries_(queries),
         eligible_(eligible),
         axes_(snapshot.space().axis_count()),
-        kernels_(KernelsFor(snapshot.space().metric().norm)),
+        kernels_(KernelsFor(snapshot.space().metric().ruler.norm)),
         positions_(std::min(kGroup, most_queries) * axes_),
         compacts_(positions_.size()),
         refiner_(snapshot) {}
@@ -44,8 +44,11 @@ class Searcher {
     const Segment& segment = snapshot_.views().front().segment();
     Locate(group);
     Compact(segment, group.size());
-    for (size_t i = 0; i < group.size(); ++i)
-      group[i] = MakeTicket(QueryOf(group[i]), segment.index().Home(kernels_, compact(i)));
+    for (size_t i = 0; i < group.size(); ++i) {
+      probe_.query = compact(i);
+      segment.frame().Aim(probe_);
+      group[i] = MakeTicket(QueryOf(group[i]), segment.index().Home(kernels_, probe_));
+    }
   }
 
   // Each query has room for k neighbours in `all`, and there are that many to find.

@@ -15,7 +15,7 @@ std::shared_ptr<const Segment> Segment::Build(std::shared_ptr<const Space> space
   Frame frame(embedding);
   BuiltIndex built = [&] {
     const Matrix copy{.axes = space->axis_count(), .values = frame.Compact(embedding)};
-    return kind == Kind::kTail ? BuildFlat(copy) : BuildIndex(ChooseIndex(*space), copy);
+    return kind == Kind::kTail ? BuildFlat(copy) : BuildIndex(*space, copy);
   }();
   if (!built.order.empty()) {
     Buffer<RowRef> refs(built.order.size());

@@ -80,7 +80,7 @@ void Snapshot::Merge(size_t first) { Add(std::make_shared<Points>(Take(first)), 
 
 void Snapshot::Refit(uint64_t version) {
   auto points = std::make_shared<Points>(Take(0));
-  v1::Fit fit = FitRows(schema(), points->rows);
+  v1::Fit fit = FitRows(space_->shared_schema(), points->rows);
   fit.set_version(version);
   space_ = std::make_shared<Space>(space_->shared_schema(), std::move(fit));
   Add(std::move(points), Segment::Kind::kSealed);

@@ -12,7 +12,7 @@ import numpy as np
 from contenders import CKdTree
 from datasets import Dataset
 from race import ROUNDS, check, true_rows, tune
-from t1 import print_row, print_verdict
+from report import print_row, print_verdict
 
 K = 10
 

@@ -4,7 +4,7 @@ import re
 import subprocess
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
@@ -12,11 +12,13 @@ from typing import Any
 
 import faiss
 import numpy as np
-from datasets import Dataset, Rows
+from datasets import Dataset, Floats, Rows
 from pykdtree.kdtree import KDTree
 from scipy.spatial import cKDTree
+from sklearn.neighbors import BallTree
 
 Setting = tuple[int, ...]
+INDEX_FIELDS = {"kd-tree": 3, "ball-tree": 4, "vp-tree": 5}
 LEAF_SIZES = (8, 16, 32, 64, 128)
 
 
@@ -69,10 +71,12 @@ class Program(Contender):
 
 
 class Knn(Program):
-    def __init__(self, build: Path, data: Dataset, threads: int, scratch: Path, singly: bool = False) -> None:
+    def __init__(
+        self, build: Path, data: Dataset, threads: int, scratch: Path, index: str, singly: bool = False
+    ) -> None:
         super().__init__(build / "bin/knn_contender", data, threads, scratch)
-        self.name = "knn, singly" if singly else "knn"
-        self.settings = [(int(singly), 0)]
+        self.name = f"knn {index}" + (", singly" if singly else "")
+        self.settings = [(int(singly), INDEX_FIELDS[index])]
 
 
 class Nanoflann(Program):
@@ -93,6 +97,12 @@ class Library(Contender):
 
     def __init__(self, data: Dataset, threads: int) -> None:
         self.data, self.threads = data, threads
+        self.pool = ThreadPoolExecutor(threads, initializer=faiss.omp_set_num_threads, initargs=(1,))
+
+    def search_in_shares(self, search: Callable[[Floats, int], Any], k: int, count: int) -> Any:
+        """Has each thread search its own share of the queries."""
+        shares = self.pool.map(lambda share: search(share, k), np.array_split(self.data.queries[:count], self.threads))
+        return None, np.concatenate([rows for _, rows in shares])
 
     @abstractmethod
     def make(self, setting: Setting) -> Any: ...
@@ -144,7 +154,6 @@ class FaissFlat(Library):
 
     def __init__(self, data: Dataset, threads: int) -> None:
         super().__init__(data, threads)
-        self.pool = ThreadPoolExecutor(threads, initializer=faiss.omp_set_num_threads, initargs=(1,))
         self.settings = [setting for setting in self.settings if threads > 1 or not setting[2]]
 
     def make(self, setting: Setting) -> Any:
@@ -157,8 +166,17 @@ class FaissFlat(Library):
         return index
 
     def search(self, k: int, count: int) -> Any:
-        queries = self.data.queries[:count]
-        if not self.in_shares:
-            return self.index.search(queries, k)
-        shares = self.pool.map(lambda share: self.index.search(share, k), np.array_split(queries, self.threads))
-        return None, np.concatenate([rows for _, rows in shares])
+        if self.in_shares:
+            return self.search_in_shares(self.index.search, k, count)
+        return self.index.search(self.data.queries[:count], k)
+
+
+class SklearnBallTree(Library):
+    name = f"scikit-learn BallTree {version('scikit-learn')}"
+    settings = tuple((leaf,) for leaf in (8, 32, 128))
+
+    def make(self, setting: Setting) -> Any:
+        return BallTree(self.data.points, leaf_size=setting[0])
+
+    def search(self, k: int, count: int) -> Any:
+        return self.search_in_shares(self.index.query, k, count)

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "core/collection/write.h"
-#include "core/data/spec.h"
+#include "core/features/spec.h"
 #include "core/parallel/parallel_for.h"
 #include "knn/v1/limits.h"
 #include "server/answers.h"
@@ -14,23 +14,22 @@ namespace {
 
 class Engine {
  public:
-  explicit Engine(const Problem& problem) : problem_(problem) {
-    SetThreadCount(problem.threads);
-    v1::CollectionSpec spec;
-    spec.mutable_vector()->set_dimensions(problem.dimensions);
-    space_ = std::make_shared<Space>(std::make_shared<Schema>(ResolveSpec(spec).value()), v1::Fit());
-  }
+  explicit Engine(const Problem& problem) : problem_(problem) { SetThreadCount(problem.threads); }
 
-  // `batch` is the most queries in one request, or 0 for as many as the API allows.
-  double Build(size_t batch, size_t /*unused*/) {
+  // `batch` is the most queries in one request, or 0 for as many as the API allows. `index` is a field of v1::Index.
+  double Build(size_t batch, size_t index) {
     batch_ = batch == 0 ? limits::kRowsPerRequest : batch;
     snapshot_.reset();
-    Points points(space_->schema());
+    v1::CollectionSpec spec;
+    spec.mutable_vector()->set_dimensions(problem_.dimensions);
+    v1::Index::GetReflection()->MutableMessage(spec.mutable_index(), v1::Index::descriptor()->FindFieldByNumber(index));
+    const auto space = std::make_shared<Space>(std::make_shared<Schema>(ResolveSpec(spec).value()), v1::Fit());
+    Points points(space->schema());
     points.rows.size = problem_.point_count();
     points.rows.vectors.assign(problem_.points.begin(), problem_.points.end());
     points.labels.codes.assign(points.size(), CodedColumn::kMissing);
     for (size_t row = 0; row < points.size(); ++row) points.ids.push_back(AssignedId(row));
-    return Seconds([&] { snapshot_.emplace(space_, std::move(points)); });
+    return Seconds([&] { snapshot_.emplace(space, std::move(points)); });
   }
 
   double Query(size_t k, size_t count) {
@@ -64,7 +63,6 @@ class Engine {
 
  private:
   const Problem& problem_;
-  std::shared_ptr<const Space> space_;
   std::optional<Snapshot> snapshot_;
   size_t batch_ = 0;
   std::vector<v1::SearchResponse> responses_;

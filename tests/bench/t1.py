@@ -1,24 +1,15 @@
 """T1: exact search in few dimensions, in process."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from statistics import geometric_mean, median
 
 from contenders import CKdTree, Contender, FaissFlat, Knn, Nanoflann, Pykdtree
 from datasets import Dataset
 from race import ROUNDS, race
+from report import print_row, print_verdict, rate_cells
 
 KS = (1, 10, 100)
-
-
-def print_row(cells: Sequence[object], is_header: bool = False) -> None:
-    print(
-        "| " + " | ".join(map(str, cells)) + " |" + ("\n" + "|---" * len(cells) + "|" if is_header else ""), flush=True
-    )
-
-
-def print_verdict(target: str, measured: float, wanted: float) -> None:
-    print(f"{'met   ' if measured >= wanted else 'MISSED'} {target}: {measured:.2f}x, for a target of {wanted:g}x")
 
 
 def run(sets: Iterable[Dataset], build: Path, headers: Path, threads: int, scratch: Path) -> bool:
@@ -28,7 +19,7 @@ def run(sets: Iterable[Dataset], build: Path, headers: Path, threads: int, scrat
     builds: list[tuple[Dataset, float, float]] = []
     all_right = True
     for data in sets:
-        ours = [Knn(build, data, threads, scratch), Knn(build, data, threads, scratch, singly=True)]
+        ours = [Knn(build, data, threads, scratch, "kd-tree", singly) for singly in (False, True)]
         nanoflann = Nanoflann(headers, data, threads, scratch)
         peers: list[Contender] = [nanoflann, Pykdtree(data, threads), CKdTree(data, threads), FaissFlat(data, threads)]
         if not builds:
@@ -38,9 +29,7 @@ def run(sets: Iterable[Dataset], build: Path, headers: Path, threads: int, scrat
             own, others = row[: len(ours)], row[len(ours) :]
             all_right &= all(result.is_exact for result in own)
             ratios[k].append(own[0].rate / max(result.rate for result in others))
-            cells = [f"{result.rate:,.0f}" + ("" if result.is_exact else " WRONG") for result in own]
-            cells += [f"{one.rate:,.0f}" + (f" (recall {one.recall:.3f})" if one.recall < 1 else "") for one in others]
-            print_row([data, k, *cells, f"{ratios[k][-1]:.2f}"])
+            print_row([data, k, *rate_cells(own, others), f"{ratios[k][-1]:.2f}"])
         setting = results[10][len(ours)].setting
         times = [(ours[0].build(ours[0].settings[0]), nanoflann.build(setting)) for _ in range(ROUNDS)]
         builds.append((data, median(own for own, _ in times), median(other for _, other in times)))

@@ -24,6 +24,31 @@ TEST_F(QueryTest, SearchWritesRankedHitsAndTheTimeTaken) {
   EXPECT_THAT(Error({"search", "c", "-"}, "x\n1\n"), Says("no column \"y\""));
 }
 
+TEST_F(QueryTest, MinkowskiTakesItsPowerAndKeepsIt) {
+  const std::string file = "id,x,y\na,3,-4\n";
+  EXPECT_THAT(ImportError(file, {"--metric", "minkowski"}), Says("needs --p"));
+  EXPECT_THAT(ImportError(file, {"--p", "3"}), Says("--p goes only with --metric minkowski"));
+  Import(file, {"--metric", "minkowski", "--p", "inf", "--scale", "none"});
+  EXPECT_EQ(Ask("search", "0,0"), "0,1,a,4\n");
+  EXPECT_THAT(ImportError("id,x,y\nb,0,0\n", {"--p", "3"}), Says("p = 3", "p = inf"));
+  Knn({"import", "copy", "-"}, Knn({"export", "c"}).out);
+  EXPECT_THAT(Knn({"describe", "copy"}).out, Says("minkowski with p = inf"));
+}
+
+TEST_F(QueryTest, MahalanobisTakesACovarianceOrSaysThatItsOwnIsSingular) {
+  const std::string file = "id,x,y\na,8,0\nb,0,3\n";
+  Import(file, {"--metric", "mahalanobis", "--covariance",
+                File("c.npy", Npy("<f8", "2, 2", Bytes<double>({16, 0, 0, 1})))});
+  EXPECT_EQ(Ask("search", "0,0"), "0,1,a,2\n0,2,b,3\n");
+  Knn({"import", "fitted", "-", "--metric", "mahalanobis"}, file);
+  EXPECT_THAT(Knn({"describe", "fitted"}).out, Says("singular"));
+}
+
+TEST_F(QueryTest, HaversineTakesNamedColumns) {
+  Import("id,east,north\npole,10,90\n", {"--metric", "haversine", "--latitude", "north", "--longitude", "east"});
+  EXPECT_EQ(Ask("search", "-120,90"), "0,1,pole,0\n");
+}
+
 TEST_F(QueryTest, KIsCappedByThePointsAndMustBeInRange) {
   Knn({"create", "c", "--dimensions", "1"});
   EXPECT_EQ(Ask("search", "0"), "");

@@ -59,7 +59,10 @@ TEST(FitTest, DoesNotDependOnTheOrderOfRows) {
   Random random(1);
   std::vector<v1::Point> points = RandomRows(500, random);
   const auto fit = [&] {
-    Rig rig(MixedTableSpec());
+    v1::CollectionSpec spec = MixedTableSpec();
+    spec.set_scaling(v1::SCALING_Z_SCORE);
+    spec.mutable_metric()->mutable_mahalanobis();
+    Rig rig(spec);
     rig.Upsert(points);
     rig.Settle();
     return rig.collection().Describe(true).fit().SerializeAsString();
@@ -135,6 +138,19 @@ TEST(FitTest, ExtremeScalesGiveNoNaN) {
   EXPECT_EQ(rig.Search(RowPoint("", {{"x", 0.0}}), 1)[0], (Hit{"a", 0}));
   EXPECT_THAT(rig.Search(RowPoint("", {{"x", 1e150}}), 2),
               ::testing::ElementsAre(Hit{"a", INFINITY}, Hit{"b", INFINITY}));
+}
+
+TEST(FitTest, ASingularCovarianceKeepsDistancesWithinTheData) {
+  Rig rig(Text{"vector { dimensions: 3 } metric { mahalanobis {} }"});
+  rig.Upsert({VectorPoint("a", {0, 0, 7})});
+  EXPECT_THAT(rig.Search(VectorPoint("", {3, 4, 7}), 1), ::testing::ElementsAre(Hit{"a", 5}));
+  // Along their line the three have a deviation of one step.
+  rig.Upsert({VectorPoint("b", {1, 10, 7}), VectorPoint("c", {2, 20, 7})});
+  const std::vector<Hit> hits = rig.Search(VectorPoint("", {3, 30, 7}), 3);
+  for (size_t i = 0; i < hits.size(); ++i) EXPECT_NEAR(hits[i].distance, i + 1.0, 1e-12);
+  rig.Restart();
+  EXPECT_EQ(rig.Search(VectorPoint("", {3, 30, 7}), 3), hits);
+  EXPECT_TRUE(rig.collection().Describe(true).fit().regularized());
 }
 
 TEST(FitTest, ATableOfOnlyCategoriesWorksFromEmpty) {

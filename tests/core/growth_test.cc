@@ -11,9 +11,10 @@ using ::testing::ElementsAre;
 class GrowthTest : public ::testing::TestWithParam<std::string> {
  protected:
   static v1::CollectionSpec Spec() {
-    return Text{"vector { dimensions: 2 } scaling: SCALING_NONE index { " + GetParam() + " {} }"};
+    return Text{"vector { dimensions: 2 } scaling: SCALING_NONE metric { euclidean {} } index { " + GetParam() +
+                " {} }"};
   }
-  static bool IsTree() { return GetParam() == "kd_tree"; }
+  static bool IsTree() { return GetParam() != "flat"; }
 
   std::vector<v1::Point> Gaussians(size_t count) {
     std::vector<v1::Point> points;
@@ -149,8 +150,7 @@ TEST_P(GrowthTest, ACancelledRegressionStops) {
       Regress(*rig.collection().snapshot(), lists, Text{"uniform {}"}, v1::AVERAGE_MEAN, always, batch)));
 }
 
-INSTANTIATE_TEST_SUITE_P(All, GrowthTest, ::testing::Values("flat", "kd_tree"),
-                         [](const auto& info) { return info.param; });
+INSTANTIATE_TEST_SUITE_P(All, GrowthTest, ::testing::ValuesIn(kIndexes), [](const auto& info) { return info.param; });
 
 }  // namespace
 }  // namespace knn::testing

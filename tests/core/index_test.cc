@@ -2,6 +2,7 @@
 #include <hwy/targets.h>
 
 #include <algorithm>
+#include <cctype>
 #include <tuple>
 
 #include "tests/core/rig.h"
@@ -36,7 +37,7 @@ class IndexTest : public ::testing::TestWithParam<std::tuple<std::string, std::s
 
   static v1::CollectionSpec Spec(v1::CollectionSpec spec, v1::Scaling scaling) {
     const auto& [index, metric, target] = GetParam();
-    spec.MergeFrom(static_cast<v1::CollectionSpec>(Text{"index { " + index + " {} } metric { " + metric + " {} }"}));
+    spec.MergeFrom(static_cast<v1::CollectionSpec>(Text{"index { " + index + " {} } metric { " + metric + " }"}));
     spec.set_scaling(scaling);
     return spec;
   }
@@ -172,14 +173,61 @@ TEST_P(IndexTest, FindsLivePointsBehindManyDeletedOnes) {
               ElementsAre(Field(&Hit::id, "1900"), Field(&Hit::id, "1901"), Field(&Hit::id, "1902")));
 }
 
+using MahalanobisTest = IndexTest;
+
+TEST_P(MahalanobisTest, MatchesBruteForceOnCorrelatedVectors) {
+  for (const Shape shape : {Shape::kGaussian, Shape::kGrid, Shape::kLargeOffset, Shape::kTiny, Shape::kHeavyTails}) {
+    SCOPED_TRACE(static_cast<int>(shape));
+    const auto make = [&](const std::string& id) {
+      v1::Point point = RandomVector(id, shape, 4, random_);
+      auto& values = *point.mutable_vector()->mutable_values();
+      values[1] = 1000 * (values[0] + values[1] / 8);
+      values[3] -= values[2];
+      return point;
+    };
+    const v1::CollectionSpec spec = VectorSpec(4, shape == Shape::kGrid ? v1::SCALING_MIN_MAX : v1::SCALING_NONE);
+    const std::vector<v1::Point> points = Some(600, make);
+    Rig rig(spec);
+    rig.Upsert(points);
+    Check(rig, Oracle(spec, points), Some(6, make));
+    EXPECT_FALSE(rig.collection().Describe(true).fit().regularized());
+  }
+}
+
+using HaversineTest = IndexTest;
+
+TEST_P(HaversineTest, MatchesBruteForceWorldwideAndWithinAStreet) {
+  const v1::CollectionSpec spec =
+      Spec(Text{"table { columns { name: 'lat' } columns { name: 'lon' } }"}, v1::SCALING_NONE);
+  const auto make = [&](const std::string& id) {
+    std::uniform_real_distribution<double> unit(-1, 1);
+    if (random_() % 3 == 0)
+      return RowPoint(id, {{"lat", 65 + 1e-5 * unit(random_)}, {"lon", 180 + 1e-5 * unit(random_)}});
+    return RowPoint(id, {{"lat", 90 * unit(random_)}, {"lon", 180 * unit(random_)}});
+  };
+  const std::vector<v1::Point> points = Some(1500, make);
+  Rig rig(spec);
+  rig.Upsert(points);
+  Check(rig, Oracle(spec, points), Some(12, make));
+}
+
+auto Under(const std::vector<std::string>& metrics) {
+  return ::testing::Combine(::testing::ValuesIn(kIndexes), ::testing::ValuesIn(metrics),
+                            ::testing::ValuesIn(SimdTargets()));
+}
+
+std::string NameOf(const ::testing::TestParamInfo<IndexTest::ParamType>& info) {
+  auto [index, metric, target] = info.param;
+  std::erase_if(metric, [](unsigned char c) { return std::isalnum(c) == 0; });
+  return index + "_" + metric + "_" + hwy::TargetName(target);
+}
+
 INSTANTIATE_TEST_SUITE_P(All, IndexTest,
-                         ::testing::Combine(::testing::Values("flat", "kd_tree"),
-                                            ::testing::Values("euclidean", "manhattan", "chebyshev", "cosine"),
-                                            ::testing::ValuesIn(SimdTargets())),
-                         [](const auto& info) {
-                           return std::get<0>(info.param) + "_" + std::get<1>(info.param) + "_" +
-                                  hwy::TargetName(std::get<2>(info.param));
-                         });
+                         Under({"euclidean {}", "manhattan {}", "chebyshev {}", "cosine {}", "minkowski { p: 1.5 }",
+                                "minkowski { p: 77 }"}),
+                         NameOf);
+INSTANTIATE_TEST_SUITE_P(All, MahalanobisTest, Under({"mahalanobis {}"}), NameOf);
+INSTANTIATE_TEST_SUITE_P(All, HaversineTest, Under({"haversine {}"}), NameOf);
 
 }  // namespace
 }  // namespace knn::testing

@@ -1,6 +1,7 @@
 // Random histories against a map.
 #include <google/protobuf/util/message_differencer.h>
 
+#include <array>
 #include <map>
 #include <thread>
 
@@ -42,7 +43,9 @@ class ModelTest : public ::testing::TestWithParam<int> {
   static v1::CollectionSpec Spec() {
     v1::CollectionSpec spec = IsTable() ? MixedTableSpec() : Text{"vector { dimensions: 3 }"};
     spec.set_scaling(IsTable() ? v1::SCALING_Z_SCORE : v1::SCALING_NONE);
-    if (GetParam() % 3 == 0) spec.mutable_index()->mutable_flat();
+    spec.mutable_metric()->mutable_euclidean();
+    *spec.mutable_index() =
+        Text{std::array{"flat", "kd_tree", "ball_tree", "vp_tree"}[GetParam() / 2] + std::string(" {}")};
     return spec;
   }
 
@@ -141,7 +144,7 @@ TEST_P(ModelTest, LosesNoWriteToABuildThatRunsBesideIt) {
   EXPECT_TRUE(rig.collection().Describe(false).settled());
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, ModelTest, ::testing::Range(1, 7));
+INSTANTIATE_TEST_SUITE_P(Seeds, ModelTest, ::testing::Range(0, 8));
 
 }  // namespace
 }  // namespace knn::testing

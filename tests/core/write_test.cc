@@ -1,5 +1,5 @@
 // Ids, retries, refusals and failures of the write path.
-#include "core/data/spec.h"
+#include "core/features/spec.h"
 #include "tests/core/rig.h"
 #include "tests/support/random_points.h"
 
@@ -159,6 +159,20 @@ TEST(SpecTest, NamesWhatIsWrong) {
       {"vector { dimensions: 1 } default_k: 10001", "default_k is 10001"},
       {"vector { dimensions: 1 } default_weighting { gaussian { sigma: 0 } }", "sigma is 0"},
       {"vector { dimensions: 1 } scaling: 99", "scaling 99 is unknown"},
+      {"vector { dimensions: 1 } metric { minkowski { p: 0.5 } }", "p is 0.5"},
+      {"vector { dimensions: 1 } metric { minkowski { p: nan } }", "p is nan"},
+      {"vector { dimensions: 513 } metric { mahalanobis {} }", "the limit is 512"},
+      {"vector { dimensions: 2 } metric { mahalanobis { covariance: 1 } }", "expected 2 by 2"},
+      {"vector { dimensions: 2 } metric { mahalanobis { covariance: [2, 1, 0, 2] } }", "not symmetric"},
+      {"vector { dimensions: 2 } metric { mahalanobis { covariance: [1, 2, 2, 1] } }", "not positive definite"},
+      {"vector { dimensions: 2 } metric { mahalanobis { covariance: [1e-100, 1e300, 1e300, 1e-100] } }",
+       "not positive definite"},
+      {"vector { dimensions: 2 } metric { haversine {} }", "needs a table"},
+      {"table { columns { name: 'lat' } columns { name: 'y' } } metric { haversine {} }", "name the longitude column"},
+      {"table { columns { name: 'lat' } columns { name: 'lon' } columns { name: 'z' } } metric { haversine {} }",
+       "leave out column \"z\""},
+      {"table { columns { name: 'lat' } columns { name: 'lon' } } metric { haversine {} } scaling: SCALING_ROBUST",
+       "cannot be scaled"},
       {"table {}", "no columns"},
       {"table { columns { name: 'x' } columns { name: 'x' } }", "\"x\" is given twice"},
       {"table { columns { name: 'x' weight: -1 } }", "column \"x\": the weight is -1"},

@@ -109,6 +109,42 @@ TEST_P(AnswersTest, CosineOfAVectorWithItselfIsExactlyZero) {
   EXPECT_THAT(Shares(Classify({1, 1, 1}, "k: 2 weighting { inverse {} }")), ElementsAre(Pair("A", 1)));
 }
 
+TEST_P(AnswersTest, AHighPowerDoesNotOverflow) {
+  Fill("vector { dimensions: 2 } metric { minkowski { p: 200 } }",
+       {VectorPoint("a", {500, 0}), VectorPoint("b", {300, 300})});
+  EXPECT_THAT(Search(VectorPoint("", {0, 0}), 2),
+              ElementsAre(FieldsAre("b", DoubleEq(300 * std::pow(2, 0.005))), Hit{"a", 500}));
+}
+
+TEST_P(AnswersTest, AGivenCovarianceIsInverted) {
+  Fill("vector { dimensions: 2 } metric { mahalanobis { covariance: [100, 0, 0, 1] } }",
+       {VectorPoint("a", {5, 0}), VectorPoint("b", {0, 1})});
+  EXPECT_THAT(Search(VectorPoint("", {0, 0}), 2), ElementsAre(FieldsAre("a", DoubleEq(0.5)), Hit{"b", 1}));
+}
+
+TEST_P(AnswersTest, AQueryInsideAWideBallFindsItsNearPoint) {
+  std::vector<v1::Point> points = {At(1.1, "id: 'near'")};
+  for (int i = 0; i < 100; ++i) points.push_back(At(i % 2 == 0 ? -10 : 10, ""));
+  for (int i = 0; i < 100; ++i) points.push_back(At(3, ""));
+  Fill(kLine, points);
+  EXPECT_THAT(Search(At(1, ""), 1), ElementsAre(Hit{"near", 1.1F - 1.0}));
+}
+
+TEST_P(AnswersTest, HaversineGoesByNameAndRefusesSwappedColumns) {
+  const auto place = [](const std::string& id, double lat, double lng) {
+    return RowPoint(id, {{"Lat", lat}, {"LNG", lng}});
+  };
+  Fill("table { columns { name: 'LNG' } columns { name: 'Lat' } } metric { haversine {} }",
+       {place("same", 0, -180), place("across", 0, -179), place("pole", 90, 33)});
+  constexpr double kDegree = 111.1950802;
+  EXPECT_THAT(Search(place("", 0, 180), 3), ElementsAre(Hit{"same", 0}, FieldsAre("across", DoubleNear(kDegree, 1e-6)),
+                                                        FieldsAre("pole", DoubleNear(90 * kDegree, 1e-4))));
+  const v1::Point swapped = place("", 139.7, 35.7);
+  EXPECT_THAT(TryUpsert({place("", 1, 1), swapped}).status(),
+              IsInvalid("row 1, column \"Lat\": the latitude is 139.7; expected -90 to 90"));
+  EXPECT_THAT(client_.Search(Ask<v1::SearchRequest>(swapped, "")).status(), IsInvalid("swapped"));
+}
+
 TEST_P(AnswersTest, KMayExceedThePoints) {
   Fill(kLine, {});
   EXPECT_THAT(Search(At(0, ""), 5), IsEmpty());
@@ -175,8 +211,7 @@ TEST_P(AnswersTest, ATableLearnsRowByRow) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(All, AnswersTest, ::testing::Values("flat", "kd_tree"),
-                         [](const auto& info) { return info.param; });
+INSTANTIATE_TEST_SUITE_P(All, AnswersTest, ::testing::ValuesIn(kIndexes), [](const auto& info) { return info.param; });
 
 }  // namespace
 }  // namespace knn::testing

@@ -13,6 +13,9 @@
 
 namespace knn::testing {
 
+// The fields of v1::Index, but for auto.
+inline const std::vector<std::string> kIndexes = {"flat", "kd_tree", "ball_tree", "vp_tree"};
+
 // Converts to any message, from Protocol Buffers' text format.
 struct Text {
   template <typename Message>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -36,6 +37,7 @@ Oracle::Oracle(v1::CollectionSpec spec, const std::vector<v1::Point>& fitted, co
     features_[feature].categories.assign(categories.begin(), categories.end());
     if (!values.empty()) FitNumbers(std::move(values), fitted.size(), features_[feature]);
   }
+  if (spec_.metric().has_mahalanobis()) FitPrecision(fitted);
   for (const v1::Point& point : points) encoded_[point.id()] = Encode(point);
 }
 
@@ -92,7 +94,50 @@ std::vector<double> Oracle::Encode(const v1::Point& point) const {
   return encoded;
 }
 
+// By Gauss-Jordan elimination on the covariance beside the identity.
+void Oracle::FitPrecision(const std::vector<v1::Point>& fitted) {
+  const size_t size = features_.size();
+  std::vector<long double> mean(size);
+  for (const v1::Point& point : fitted) {
+    for (size_t i = 0; const double value : Encode(point)) mean[i++] += static_cast<long double>(value) / fitted.size();
+  }
+  precision_.assign(size, std::vector<long double>(2 * size));
+  for (const v1::Point& point : fitted) {
+    const std::vector<double> x = Encode(point);
+    for (size_t i = 0; i < size; ++i) {
+      precision_[i][size + i] = 1;
+      for (size_t j = 0; j < size; ++j) precision_[i][j] += (x[i] - mean[i]) * (x[j] - mean[j]) / (fitted.size() - 1);
+    }
+  }
+  for (size_t i = 0; i < size; ++i) {
+    for (const long double pivot = precision_[i][i]; long double& value : precision_[i]) value /= pivot;
+    for (size_t other = 0; other < size; ++other) {
+      const long double factor = other == i ? 0 : precision_[other][i];
+      for (size_t j = 0; j < 2 * size; ++j) precision_[other][j] -= factor * precision_[i][j];
+    }
+  }
+  for (std::vector<long double>& row : precision_) row.erase(row.begin(), row.begin() + size);
+}
+
 double Oracle::Distance(const std::vector<double>& a, const std::vector<double>& b) const {
+  long double total = 0;
+  if (spec_.metric().has_minkowski()) {
+    const long double p = spec_.metric().minkowski().p();
+    for (size_t i = 0; i < a.size(); ++i) total += std::pow(std::abs(a[i] - b[i]), p);
+    return std::pow(total, 1 / p);
+  }
+  if (spec_.metric().has_mahalanobis()) {
+    for (size_t i = 0; i < a.size(); ++i) {
+      for (size_t j = 0; j < a.size(); ++j) total += (a[i] - b[i]) * precision_[i][j] * (a[j] - b[j]);
+    }
+    return std::sqrt(total);
+  }
+  if (spec_.metric().has_haversine()) {
+    constexpr long double kRadians = std::numbers::pi_v<long double> / 180;
+    const auto haversine = [](long double degrees) { return std::pow(std::sin(degrees * kRadians / 2), 2); };
+    total = haversine(a[0] - b[0]) + std::cos(a[0] * kRadians) * std::cos(b[0] * kRadians) * haversine(a[1] - b[1]);
+    return 2 * 6371.0088 * std::asin(std::sqrt(std::min(total, 1.0L)));
+  }
   if (spec_.metric().has_cosine()) {
     const auto dot = [](const auto& x, const auto& y) {
       return std::inner_product(x.begin(), x.end(), y.begin(), 0.0L);
@@ -123,8 +168,9 @@ double Oracle::Distance(const std::vector<double>& a, const std::vector<double>&
   });
   if (hits.size() != k) return ::testing::AssertionFailure() << hits.size() << " hits, not " << k;
 
-  const bool to_the_bit = spec_.scaling() == v1::SCALING_NONE && spec_.has_vector() &&
-                          spec_.vector().weights().empty() && !spec_.metric().has_cosine();
+  const bool to_the_bit =
+      spec_.scaling() == v1::SCALING_NONE && spec_.has_vector() && spec_.vector().weights().empty() &&
+      (spec_.metric().has_euclidean() || spec_.metric().has_manhattan() || spec_.metric().has_chebyshev());
   for (size_t i = 0; i < k; ++i) {
     const Hit& hit = hits[i];
     const Hit right{*truth[i].second, truth[i].first};

@@ -24,6 +24,7 @@ struct Hit {
 // A textbook pipeline: impute, scale, one-hot encode, weigh, measure everything, sort.
 class Oracle {
  public:
+  // Under haversine the latitude is the first column, and under mahalanobis the covariance is fitted and not singular.
   // The spec names its scaling and its column types. The transform is fitted on `fitted`.
   Oracle(v1::CollectionSpec spec, const std::vector<v1::Point>& fitted, const std::vector<v1::Point>& points);
   Oracle(const v1::CollectionSpec& spec, const std::vector<v1::Point>& points) : Oracle(spec, points, points) {}
@@ -47,10 +48,12 @@ class Oracle {
   std::string Category(const v1::Point& point, size_t feature) const;
   void FitNumbers(std::vector<double> values, size_t rows, Feature& feature) const;
   std::vector<double> Encode(const v1::Point& point) const;
+  void FitPrecision(const std::vector<v1::Point>& fitted);
   double Distance(const std::vector<double>& a, const std::vector<double>& b) const;
 
   v1::CollectionSpec spec_;
   std::vector<Feature> features_;
+  std::vector<std::vector<long double>> precision_;  // The inverse of the covariance.
   std::map<std::string, std::vector<double>> encoded_;
 };
 

@@ -24,6 +24,7 @@ std::string Summary(const v1::Collection& collection) {
   if (const v1::Fit& fit = collection.fit(); fit.version() > 0) {
     facts.push_back({"fit", Cat("version ", fit.version(), ", on ", Count(fit.point_count(), "point"))});
   }
+  if (collection.fit().regularized()) facts.push_back({"covariance", "singular, so it was regularised"});
   facts.push_back({"settled", collection.settled() ? "yes" : "no"});
   facts.push_back({"memory", Count(collection.memory_bytes(), "byte")});
 

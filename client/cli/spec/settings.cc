@@ -2,6 +2,7 @@
 
 #include "client/cli/spec/choices.h"
 #include "client/cli/spec/flag_values.h"
+#include "client/cli/spec/metric_flags.h"
 #include "client/cli/text/message.h"
 #include "client/cli/text/names.h"
 
@@ -72,7 +73,7 @@ std::vector<v1::Column> DeclaredColumns(const ColumnFlags& flags) {
 }
 
 void ApplySettings(const SettingFlags& flags, v1::CollectionSpec* spec) {
-  if (!flags.metric.empty()) ParseChoice("--metric", flags.metric, spec->mutable_metric());
+  ApplyMetric(flags.metric, spec->mutable_metric());
   if (!flags.index.empty()) ParseChoice("--index", flags.index, spec->mutable_index());
   if (!flags.scale.empty()) {
     spec->set_scaling(static_cast<v1::Scaling>(ParseChoice("--scale", flags.scale, v1::Scaling_descriptor())));
@@ -102,7 +103,7 @@ void CheckSettings(const SettingFlags& flags, const v1::CollectionSpec& stored) 
 }
 
 std::vector<std::vector<std::string>> DescribeSettings(const v1::CollectionSpec& spec) {
-  return {{"metric", ChoiceName(spec.metric())},
+  return {{"metric", DescribeMetric(spec.metric())},
           {"index", ChoiceName(spec.index())},
           {"scale", ChoiceName(v1::Scaling_descriptor(), spec.scaling())},
           {"k", Cat(spec.default_k())},

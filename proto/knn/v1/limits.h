@@ -19,6 +19,8 @@ inline constexpr size_t kDimensions = 65'536;
 inline constexpr size_t kCategories = 1'000;
 // Categories of all nominal columns together. Each costs every point 4 bytes of memory.
 inline constexpr size_t kTotalCategories = 2'000;
+// Dimensions under mahalanobis, counting each category as one.
+inline constexpr size_t kWhitenedDimensions = 512;
 inline constexpr size_t kTargets = 256;
 // An id, a label, a category, a request id, or the name of a column or an attribute.
 inline constexpr size_t kTextBytes = 256;

@@ -1,4 +1,4 @@
-#include "core/index/kd_split.h"
+#include "core/index/partition.h"
 
 #include <algorithm>
 #include <array>
@@ -17,20 +17,6 @@ constexpr size_t kSampleRows = 64;
 // Up to here, sorting a part is quicker than partitioning it.
 constexpr size_t kSortedRows = 128;
 constexpr size_t kParallelBlocks = 64;
-
-// A row's value on one axis above its number, so that sorting integers sorts the rows.
-using Entry = uint64_t;
-constexpr uint32_t kSign = uint32_t{1} << 31;
-
-Entry MakeEntry(float value, uint32_t row) {
-  const auto bits = std::bit_cast<uint32_t>(value);
-  return Entry{bits ^ ((0 - (bits >> 31)) | kSign)} << 32 | row;
-}
-uint32_t RowOf(Entry entry) { return static_cast<uint32_t>(entry); }
-float ValueOf(Entry entry) {
-  const auto bits = static_cast<uint32_t>(entry >> 32);
-  return std::bit_cast<float>(bits ^ (((bits >> 31) - 1) | kSign));
-}
 
 // Sorts by the leading 23 bits in which the entries differ, which is all that a split needs. Highway's sort asks the
 // kernel for a seed at every call, and that would take longer than sorting so few.
@@ -118,70 +104,34 @@ size_t Divide(std::span<Entry> entries) {
   return cut;
 }
 
-class Splitter {
- public:
-  Splitter(const Matrix& rows, Partition& out) : rows_(rows), out_(out), entries_(rows.size()) {
-    std::iota(entries_.begin(), entries_.end(), 0);
+// Orders blocks [first, last) of the entries, and returns their cut.
+uint32_t SplitPart(std::span<Entry> all, uint32_t first, uint32_t last, SplitPolicy policy, Partition& out) {
+  const size_t begin = first * kBlockRows;
+  const std::span<Entry> entries = all.subspan(begin, std::min(last * kBlockRows, all.size()) - begin);
+  if (last - first == 1) {
+    std::ranges::transform(entries, &out.order[begin], RowOf);
+    return 0;
   }
-
-  // Orders blocks [first, last), and returns their cut. `scratch` has two values for each axis.
-  uint32_t Split(uint32_t first, uint32_t last, std::span<float> scratch) {
-    const size_t begin = first * kBlockRows;
-    const std::span entries(&entries_[begin], std::min(last * kBlockRows, entries_.size()) - begin);
-    if (last - first == 1) {
-      std::ranges::transform(entries, &out_.order[begin], RowOf);
-      return 0;
-    }
-    const size_t axis = WidestAxis(entries, scratch);
-    for (Entry& entry : entries) entry = MakeEntry(rows_.row(RowOf(entry))[axis], RowOf(entry));
-    const uint32_t cut = first + Divide(entries);
-
-    Partition::Cuts& cuts = out_.cuts[cut];
-    ParallelFor(2, last - first < kParallelBlocks ? 2 : 1, [&](size_t from, size_t to) {
-      if (from == 0) cuts.left = Split(first, cut, scratch);
-      if (to == 2) {
-        std::vector<float> own(from == 0 ? 0 : scratch.size());
-        cuts.right = Split(cut, last, from == 0 ? scratch : own);
-      }
-    });
-    return cut;
-  }
-
- private:
-  size_t WidestAxis(std::span<const Entry> entries, std::span<float> scratch) const {
-    const size_t axes = rows_.axes;
-    std::ranges::fill(scratch, 0);
-    float* const sums = scratch.data();
-    float* const squares = sums + axes;
-    // Measuring from one of the rows keeps the sums from cancelling.
-    const float* const origin = rows_.row(RowOf(entries[entries.size() / 2]));
-    const size_t step = std::max<size_t>(entries.size() / kSampleRows, 3);
-    float count = 0;
-    for (size_t i = 0; i < entries.size(); i += step, ++count) {
-      const float* const row = rows_.row(RowOf(entries[i]));
-      for (size_t axis = 0; axis < axes; ++axis) {
-        const float gap = std::min(std::max(row[axis] - origin[axis], -1e15F), 1e15F);
-        sums[axis] += gap;
-        squares[axis] += gap * gap;
-      }
-    }
-    for (size_t axis = 0; axis < axes; ++axis) squares[axis] -= sums[axis] * sums[axis] / count;
-    return std::max_element(squares, squares + axes) - squares;
-  }
-
-  const Matrix& rows_;
-  Partition& out_;
-  Buffer<Entry> entries_;
-};
+  const uint32_t pivot = policy(entries);
+  const uint32_t cut = first + Divide(entries);
+  Partition::Cuts& cuts = out.cuts[cut];
+  cuts.pivot = pivot;
+  ParallelFor(2, last - first < kParallelBlocks ? 2 : 1, [&](size_t from, size_t to) {
+    if (from == 0) cuts.left = SplitPart(all, first, cut, policy, out);
+    if (to == 2) cuts.right = SplitPart(all, cut, last, policy, out);
+  });
+  return cut;
+}
 
 }  // namespace
 
-Partition SplitByAxes(const Matrix& rows) {
-  const auto blocks = static_cast<uint32_t>(BlockCount(rows.size()));
+Partition Split(size_t rows, SplitPolicy policy) {
+  const auto blocks = static_cast<uint32_t>(BlockCount(rows));
   Partition partition{
-      .root = {0, blocks, 0}, .cuts = std::vector<Partition::Cuts>(blocks), .order = Buffer<uint32_t>(rows.size())};
-  std::vector<float> scratch(2 * rows.axes);
-  partition.root.cut = Splitter(rows, partition).Split(0, blocks, scratch);
+      .root = {0, blocks, 0, 0}, .cuts = std::vector<Partition::Cuts>(blocks), .order = Buffer<uint32_t>(rows)};
+  Buffer<Entry> entries(rows);
+  std::iota(entries.begin(), entries.end(), 0);
+  partition.root.cut = SplitPart(entries, 0, blocks, policy, partition);
   return partition;
 }
 

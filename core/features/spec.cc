@@ -1,9 +1,11 @@
-#include "core/data/spec.h"
+#include "core/features/spec.h"
 
 #include <set>
 #include <string_view>
 
 #include "core/data/status.h"
+#include "core/features/metric_spec.h"
+#include "core/metric/metric.h"
 #include "knn/v1/limits.h"
 
 namespace knn {
@@ -80,8 +82,10 @@ absl::StatusOr<v1::CollectionSpec> ResolveSpec(v1::CollectionSpec spec) {
 
   if (!v1::Scaling_IsValid(spec.scaling())) return Invalid("scaling {} is unknown", static_cast<int>(spec.scaling()));
   if (spec.scaling() == v1::SCALING_UNSPECIFIED) {
-    spec.set_scaling(spec.has_table() && !spec.metric().has_cosine() ? v1::SCALING_Z_SCORE : v1::SCALING_NONE);
+    const bool is_plain_norm = TraitsOf(spec.metric()).mapping == Mapping::kNone;
+    spec.set_scaling(spec.has_table() && is_plain_norm ? v1::SCALING_Z_SCORE : v1::SCALING_NONE);
   }
+  KNN_RETURN_IF_ERROR(ResolveMetric(spec));
 
   if (spec.default_k() == 0) spec.set_default_k(5);
   KNN_RETURN_IF_ERROR(CheckCount("default_k", spec.default_k(), limits::kMaxK));
