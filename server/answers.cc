@@ -1,5 +1,8 @@
 #include "server/answers.h"
 
+#include <algorithm>
+#include <vector>
+
 #include "core/data/rows_reader.h"
 #include "core/data/status.h"
 #include "core/features/spec.h"
@@ -17,24 +20,49 @@ QueryWork WorkOf(const NeighborLists& lists) {
   return {.queries = lists.size(), .distances = lists.distances_computed};
 }
 
-// What the three calls share: reading the queries, searching, and saying what the answer rests on.
-absl::StatusOr<NeighborLists> FindNeighbors(const Snapshot& snapshot, const v1::Features& query, SearchOptions options,
-                                            v1::Basis& basis) {
+// Cuts each list to the limit on k, and reports those that were longer.
+void Truncate(NeighborLists& lists, v1::Basis& basis) {
+  std::vector<uint32_t> counts(lists.size());
+  for (size_t query = 0; query < lists.size(); ++query) {
+    counts[query] = std::min(lists[query].size(), limits::kMaxK);
+    if (counts[query] < lists[query].size()) basis.add_truncated_queries(query);
+  }
+  if (!basis.truncated_queries().empty()) lists.Shorten(counts);
+}
+
+// What the three calls share: reading the queries, searching, and saying what the answer rests on. Under a filter it
+// leaves in `snapshot` only the points that pass. The lists refer to those.
+template <typename Request>
+absl::StatusOr<NeighborLists> FindNeighbors(Snapshot& snapshot, const Request& request, Eligible eligible,
+                                            const std::function<bool()>& is_cancelled, v1::Basis& basis) {
   const Schema& schema = snapshot.schema();
-  if (options.k == 0) options.k = schema.spec().default_k();
-  if (options.k > limits::kMaxK) return Invalid("k is {}; expected 1 to {}", options.k, limits::kMaxK);
+  const bool all_in_range = request.has_radius() && request.k() == 0;
+  const size_t k = all_in_range ? limits::kMaxK : request.k() == 0 ? schema.spec().default_k() : request.k();
+  if (k > limits::kMaxK) return Invalid("k is {}; expected 1 to {}", k, limits::kMaxK);
+  if (!(request.radius() >= 0)) return Invalid("radius is {}; expected 0 or more", request.radius());
   Rows rows(schema);
-  KNN_RETURN_IF_ERROR(RowsReader(schema, &rows).Read(query));
-  KNN_RETURN_IF_ERROR(CheckCount("queries times k", rows.size * options.k, limits::kHitsPerRequest));
-  if (options.eligible == Eligible::kTargeted) {
+  KNN_RETURN_IF_ERROR(RowsReader(schema, &rows).Read(request.query()));
+  KNN_RETURN_IF_ERROR(CheckCount(all_in_range ? "with a radius and no k, queries times 10000" : "queries times k",
+                                 rows.size * k, limits::kHitsPerRequest));
+  if (eligible == Eligible::kTargeted) {
     KNN_RETURN_IF_ERROR(
         CheckCount("queries times targets", rows.size * schema.target_count(), limits::kHitsPerRequest));
+  }
+  if (request.has_filter()) {
+    KNN_ASSIGN_OR_RETURN(const Filter filter, Filter::Read(schema, request.filter()));
+    snapshot = snapshot.Filtered(filter, rows.size, k);
   }
   const Embedding queries(snapshot.space(), rows);
   basis.set_exact(true);
   basis.set_fit_version(snapshot.space().fit().version());
   queries.Report(basis);
-  return Search(snapshot, queries, options);
+
+  // One neighbour more than may be returned tells whether the list was cut.
+  SearchOptions options{.k = all_in_range ? k + 1 : k, .eligible = eligible, .is_cancelled = is_cancelled};
+  if (request.has_radius()) options.radius = request.radius();
+  KNN_ASSIGN_OR_RETURN(NeighborLists lists, Search(snapshot, queries, options));
+  if (all_in_range) Truncate(lists, basis);
+  return lists;
 }
 
 absl::StatusOr<v1::Weighting> ChooseWeighting(const Snapshot& snapshot, const v1::Weighting& asked) {
@@ -59,11 +87,10 @@ absl::StatusOr<ClassWeights> ChooseClassWeights(const Snapshot& snapshot, const 
 
 }  // namespace
 
-absl::StatusOr<QueryWork> Answer(const Snapshot& snapshot, const v1::SearchRequest& request,
-                                 v1::SearchResponse& response, const std::function<bool()>& is_cancelled) {
-  KNN_ASSIGN_OR_RETURN(
-      const NeighborLists lists,
-      FindNeighbors(snapshot, request.query(), {request.k(), Eligible::kAll, is_cancelled}, *response.mutable_basis()));
+absl::StatusOr<QueryWork> Answer(Snapshot snapshot, const v1::SearchRequest& request, v1::SearchResponse& response,
+                                 const std::function<bool()>& is_cancelled) {
+  KNN_ASSIGN_OR_RETURN(const NeighborLists lists,
+                       FindNeighbors(snapshot, request, Eligible::kAll, is_cancelled, *response.mutable_basis()));
   if (IsBatch(request.query())) {
     PackNeighbors(snapshot, lists, *response.mutable_batch());
   } else {
@@ -72,16 +99,16 @@ absl::StatusOr<QueryWork> Answer(const Snapshot& snapshot, const v1::SearchReque
   return WorkOf(lists);
 }
 
-absl::StatusOr<QueryWork> Answer(const Snapshot& snapshot, const v1::ClassifyRequest& request,
-                                 v1::ClassifyResponse& response, const std::function<bool()>& is_cancelled) {
+absl::StatusOr<QueryWork> Answer(Snapshot snapshot, const v1::ClassifyRequest& request, v1::ClassifyResponse& response,
+                                 const std::function<bool()>& is_cancelled) {
   if (!v1::TieBreak_IsValid(request.tie_break())) {
     return Invalid("tie_break {} is unknown", static_cast<int>(request.tie_break()));
   }
   KNN_ASSIGN_OR_RETURN(const v1::Weighting weighting, ChooseWeighting(snapshot, request.weighting()));
-  KNN_ASSIGN_OR_RETURN(const ClassWeights class_weights, ChooseClassWeights(snapshot, request));
+  const Snapshot all = snapshot;  // Balanced weights borrow its labels, which a filter may leave behind.
+  KNN_ASSIGN_OR_RETURN(const ClassWeights class_weights, ChooseClassWeights(all, request));
   KNN_ASSIGN_OR_RETURN(const NeighborLists lists,
-                       FindNeighbors(snapshot, request.query(), {request.k(), Eligible::kLabeled, is_cancelled},
-                                     *response.mutable_basis()));
+                       FindNeighbors(snapshot, request, Eligible::kLabeled, is_cancelled, *response.mutable_basis()));
   v1::ClassificationBatch batch;
   Classify(snapshot, lists, weighting, class_weights, request.tie_break(), batch);
   if (IsBatch(request.query())) {
@@ -101,15 +128,14 @@ absl::StatusOr<QueryWork> Answer(const Snapshot& snapshot, const v1::ClassifyReq
   return WorkOf(lists);
 }
 
-absl::StatusOr<QueryWork> Answer(const Snapshot& snapshot, const v1::RegressRequest& request,
-                                 v1::RegressResponse& response, const std::function<bool()>& is_cancelled) {
+absl::StatusOr<QueryWork> Answer(Snapshot snapshot, const v1::RegressRequest& request, v1::RegressResponse& response,
+                                 const std::function<bool()>& is_cancelled) {
   if (!v1::Average_IsValid(request.average())) {
     return Invalid("average {} is unknown", static_cast<int>(request.average()));
   }
   KNN_ASSIGN_OR_RETURN(const v1::Weighting weighting, ChooseWeighting(snapshot, request.weighting()));
   KNN_ASSIGN_OR_RETURN(const NeighborLists lists,
-                       FindNeighbors(snapshot, request.query(), {request.k(), Eligible::kTargeted, is_cancelled},
-                                     *response.mutable_basis()));
+                       FindNeighbors(snapshot, request, Eligible::kTargeted, is_cancelled, *response.mutable_basis()));
   v1::RegressionBatch batch;
   KNN_RETURN_IF_ERROR(Regress(snapshot, lists, weighting, request.average(), is_cancelled, batch));
   if (IsBatch(request.query())) {

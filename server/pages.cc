@@ -70,9 +70,12 @@ absl::Status GetPoints(const Snapshot& snapshot, const v1::GetPointsRequest& req
   return absl::OkStatus();
 }
 
-absl::Status ListPoints(const Snapshot& snapshot, const v1::ListPointsRequest& request,
-                        v1::ListPointsResponse& response) {
+absl::Status ListPoints(Snapshot snapshot, const v1::ListPointsRequest& request, v1::ListPointsResponse& response) {
   KNN_ASSIGN_OR_RETURN(const Page page, ReadPage(request));
+  if (request.has_filter()) {
+    KNN_ASSIGN_OR_RETURN(const Filter filter, Filter::Read(snapshot.schema(), request.filter()));
+    snapshot = snapshot.Filtered(filter);
+  }
   Room room;
   IdCursor cursor(snapshot.views(), page.first);
   while (const std::optional<RowRef> ref = cursor.Next()) {

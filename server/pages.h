@@ -11,8 +11,7 @@ namespace knn {
 
 absl::Status GetPoints(const Snapshot& snapshot, const v1::GetPointsRequest& request, v1::GetPointsResponse& response);
 
-absl::Status ListPoints(const Snapshot& snapshot, const v1::ListPointsRequest& request,
-                        v1::ListPointsResponse& response);
+absl::Status ListPoints(Snapshot snapshot, const v1::ListPointsRequest& request, v1::ListPointsResponse& response);
 
 absl::Status ListCollections(const Catalog& catalog, const v1::ListCollectionsRequest& request,
                              v1::ListCollectionsResponse& response);

@@ -5,7 +5,7 @@ find_library(CSV_LIBRARY csv REQUIRED)
 add_library(knn_cli STATIC
   text/json.cc text/message.cc text/names.cc text/numbers.cc text/output.cc text/progress_bar.cc
   files/csv_reader.cc files/input_file.cc files/line_reader.cc files/npy_array.cc files/value_list.cc
-  spec/choices.cc spec/flag_values.cc spec/metric_flags.cc spec/settings.cc
+  spec/choices.cc spec/flag_values.cc spec/metric_flags.cc spec/settings.cc spec/where.cc
   rows/cells.cc rows/column_profile.cc rows/csv_source.cc rows/csv_spec.cc rows/feature_packer.cc rows/inline_query.cc
   rows/json_lines_source.cc rows/npy_source.cc rows/row_reader.cc rows/source.cc
   commands/collections.cc commands/import.cc commands/import_check.cc commands/points.cc commands/queries.cc

@@ -80,6 +80,8 @@ struct QueryFlags {
   FileFlags file;
   std::string inline_query;
   VoteFlags vote;
+  std::string radius;
+  std::vector<std::string> where;
   bool neighbors = false;
   bool raw = false;
 };

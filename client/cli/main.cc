@@ -51,6 +51,10 @@ void AddVoteFlags(CLI::App* command, VoteFlags& flags, const std::string& k_help
   Text(command, "--sigma", "S", flags.sigma, "Width of gaussian weights (default: the neighbours' median distance)");
 }
 
+void AddWhere(CLI::App* command, std::vector<std::string>& where) {
+  Texts(command, "--where", "TEST", where, "Only points that pass each test: 'COL<5' (= != < <= > >=) or 'COL in A,B'");
+}
+
 void AddSettingFlags(CLI::App* command, SettingFlags& flags) {
   Text(command, "--metric", "M", flags.metric.name, ChoiceNames(v1::Metric::descriptor()) + " (default: euclidean)");
   Text(command, "--p", "P", flags.metric.p, "The power of minkowski: 1 or more, or inf");
@@ -187,6 +191,8 @@ class CommandLine {
   // Adds what all three queries take, after each one's own flags.
   void AddQueryFlags(CLI::App* command) {
     Text(command, "-q,--query", "VALUES", query_.inline_query, "One query in place of a file: 1,2,3 or COL=V,COL=V");
+    Text(command, "--radius", "R", query_.radius, "Use only points this near; without --k, all of them");
+    AddWhere(command, query_.where);
     command->add_flag("--raw", query_.raw, "Write text as it is, even if a spreadsheet would run it as a formula");
     AddSkipFlags(command, query_.file.columns);
     AddFile(command, query_.file);
@@ -252,11 +258,14 @@ class CommandLine {
     AddIds(get, ids_)->required();
     CLI::App* remove =
         AddCommand("delete", "Delete points", "  knn delete penguins 000000000007\n  knn delete penguins --all",
-                   [this](const Target& target) { Delete(target, ids_, all_); });
+                   [this](const Target& target) { Delete(target, ids_, where_, all_); });
     AddIds(remove, ids_);
+    AddWhere(remove, where_);
     remove->add_flag("--all", all_, "Delete every point, and keep the collection");
-    AddCommand("export", "Print a collection as JSON Lines that import reads back",
-               "  knn export penguins > penguins.jsonl\n  knn import copy penguins.jsonl", Export);
+    CLI::App* dump = AddCommand("export", "Print a collection as JSON Lines that import reads back",
+                                "  knn export penguins > penguins.jsonl\n  knn import copy penguins.jsonl",
+                                [this](const Target& target) { Export(target, where_); });
+    AddWhere(dump, where_);
   }
 
   CLI::App app_{"The command line of knnd, a k-nearest-neighbour server.", "knn"};
@@ -270,6 +279,7 @@ class CommandLine {
   ClassifyFlags classify_;
   RegressFlags regress_;
   std::vector<std::string> ids_;
+  std::vector<std::string> where_;
   bool all_ = false;
   bool json_ = false;
 };

@@ -178,9 +178,12 @@ absl::StatusOr<v1::GetPointsResponse> Client::GetPoints(const std::string& colle
 }
 
 absl::Status Client::ListPoints(const std::string& collection,
-                                const std::function<absl::Status(const v1::Point&)>& visit) const {
-  return ForEachPage<v1::ListPointsResponse>(*transport_, "PointService/ListPoints",
-                                             RequestFor<v1::ListPointsRequest>(collection), [&](const auto& page) {
+                                const std::function<absl::Status(const v1::Point&)>& visit,
+                                const std::optional<v1::Filter>& filter) const {
+  auto request = RequestFor<v1::ListPointsRequest>(collection);
+  if (filter) *request.mutable_filter() = *filter;
+  return ForEachPage<v1::ListPointsResponse>(*transport_, "PointService/ListPoints", std::move(request),
+                                             [&](const auto& page) {
                                                for (const v1::Point& point : page.points()) {
                                                  if (absl::Status status = visit(point); !status.ok()) return status;
                                                }
@@ -200,6 +203,12 @@ absl::StatusOr<uint64_t> Client::DeletePoints(const std::string& collection, std
     deleted += *count;
   }
   return deleted;
+}
+
+absl::StatusOr<uint64_t> Client::DeleteMatchingPoints(const std::string& collection, const v1::Filter& filter) const {
+  auto request = RequestFor<v1::DeletePointsRequest>(collection);
+  *request.mutable_filter() = filter;
+  return Delete(*transport_, std::move(request));
 }
 
 absl::StatusOr<uint64_t> Client::DeleteAllPoints(const std::string& collection) const {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -72,11 +73,13 @@ class Client {
   // Looks up every id: the reply's `remaining_count` is 0.
   absl::StatusOr<v1::GetPointsResponse> GetPoints(const std::string& collection,
                                                   std::span<const std::string> ids) const;
-  // Visits every point in the byte order of the ids. Stops at the visitor's first error, and returns it.
-  absl::Status ListPoints(const std::string& collection,
-                          const std::function<absl::Status(const v1::Point&)>& visit) const;
+  // Visits every point, or those that pass `filter`, in the byte order of the ids. Stops at the visitor's first error,
+  // and returns it.
+  absl::Status ListPoints(const std::string& collection, const std::function<absl::Status(const v1::Point&)>& visit,
+                          const std::optional<v1::Filter>& filter = std::nullopt) const;
   // These return the number of points deleted.
   absl::StatusOr<uint64_t> DeletePoints(const std::string& collection, std::span<const std::string> ids) const;
+  absl::StatusOr<uint64_t> DeleteMatchingPoints(const std::string& collection, const v1::Filter& filter) const;
   absl::StatusOr<uint64_t> DeleteAllPoints(const std::string& collection) const;
 
   // One query or a batch. If the server refits between the parts of a batch, the reply names the oldest fit.

@@ -40,6 +40,7 @@ void MergeBasis(const v1::Basis& part, size_t first_query, v1::Basis* whole) {
   whole->set_fit_version(std::min(whole->fit_version(), part.fit_version()));
   MergeNotes(part.imputed(), first_query, whole->mutable_imputed());
   MergeNotes(part.unseen(), first_query, whole->mutable_unseen());
+  for (const uint32_t query : part.truncated_queries()) whole->add_truncated_queries(first_query + query);
 }
 
 void MergeNeighbors(const v1::NeighborBatch& part, v1::NeighborBatch* whole) {

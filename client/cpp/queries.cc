@@ -55,7 +55,7 @@ class QuerySplitter {
       : transport_(transport),
         collection_(settings.collection()),
         settings_bytes_(settings.ByteSizeLong()),
-        k_(settings.k()) {}
+        k_(settings.k() == 0 && settings.has_radius() ? limits::kMaxK : settings.k()) {}
 
   absl::StatusOr<std::vector<Part>> Parts(const v1::Features& batch) {
     if (!IsBatch(batch)) return absl::InvalidArgumentError("a source of queries must give `vectors` or `rows`");

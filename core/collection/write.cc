@@ -12,6 +12,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "core/data/point_messages.h"
 #include "core/data/status.h"
+#include "core/search/id_cursor.h"
 #include "core/store/stored_points.h"
 #include "knn/v1/limits.h"
 
@@ -132,10 +133,11 @@ absl::StatusOr<Write> Write::Read(const Schema& schema, const v1::UpsertPointsRe
   return write;
 }
 
-absl::StatusOr<Write> Write::Read(const Schema& /*schema*/, const v1::DeletePointsRequest& request) {
+absl::StatusOr<Write> Write::Read(const Schema& schema, const v1::DeletePointsRequest& request) {
   KNN_RETURN_IF_ERROR(CheckText("request_id", request.request_id(), /*may_be_empty=*/true));
-  if (request.all() && !request.ids().empty()) return Invalid("give either ids or all, not both");
-  if (!request.all() && request.ids().empty()) return Invalid("no ids were given; to delete every point, set all");
+  const int ways = (request.ids().empty() ? 0 : 1) + (request.has_filter() ? 1 : 0) + (request.all() ? 1 : 0);
+  if (ways > 1) return Invalid("give only one of ids, filter and all");
+  if (ways == 0) return Invalid("no ids and no filter were given; to delete every point, set all");
   KNN_RETURN_IF_ERROR(CheckCount("the number of ids", request.ids_size(), limits::kRowsPerRequest));
   TextColumn ids;
   for (const std::string& id : request.ids()) {
@@ -148,7 +150,11 @@ absl::StatusOr<Write> Write::Read(const Schema& /*schema*/, const v1::DeletePoin
   write.deletion.deletes = TextColumn::Gather(std::array{&std::as_const(ids)}, LastUses(ids));
   write.deletion.deletes_all = request.all();
   write.request_id = request.request_id();
-  write.fingerprint = Fingerprint(2, ids);
+  if (request.has_filter()) {
+    KNN_ASSIGN_OR_RETURN(write.filter, Filter::Read(schema, request.filter()));
+    ids.push_back(write.filter->key());
+  }
+  write.fingerprint = Fingerprint(write.filter ? 3 : 2, ids);
   return write;
 }
 
@@ -156,6 +162,13 @@ absl::StatusOr<Record> Write::ApplyTo(State& state) {
   Record record{.change = std::move(deletion), .encoded_upserts = {}, .request_id = request_id, .receipt = {}};
   store::v1::Receipt& receipt = record.receipt;
   receipt.set_fingerprint(fingerprint);
+  if (filter) {
+    // The record names the ids, so that replaying it needs no filter.
+    const Snapshot passed = state.snapshot.Filtered(*filter);
+    IdCursor cursor(passed.views(), "");
+    while (const std::optional<RowRef> ref = cursor.Next())
+      record.change.deletes.push_back(passed.points(*ref).ids[ref->row]);
+  }
   if (!upserts) {
     receipt.set_removed_count(state.Apply(record.change));
     return record;

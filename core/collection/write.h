@@ -24,7 +24,8 @@ struct Write {
   std::optional<Points> upserts;  // In the request's order, with empty ids where it gave none.
   TextColumn encoded_upserts;
   bool insert_only = false;
-  Change deletion;  // If there are no upserts.
+  Change deletion;               // If there are no upserts.
+  std::optional<Filter> filter;  // If set, the points to delete.
   std::string request_id;
   uint32_t fingerprint = 0;
 };

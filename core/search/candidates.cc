@@ -12,14 +12,19 @@ void Refiner::Offer(uint32_t source, std::span<const uint32_t> rows, std::span<c
   if (distances_.size() < rows.size()) distances_.resize(2 * rows.size());
   snapshot_.views()[source].segment().embedding().Measure(query, rows, distances_.data(), positions_);
   const size_t k = candidates.best.size();
+  const auto in_range = [&](std::span<const Neighbor> sorted) {
+    while (!sorted.empty() && sorted.back().distance > candidates.radius) sorted = sorted.first(sorted.size() - 1);
+    return sorted;
+  };
   if (candidates.size == 0 && rows.size() <= k) {
-    candidates.size = rows.size();
-    return Sort(source, rows, k, candidates.best.data());
+    Sort(source, rows, k, candidates.best.data());
+    candidates.size = in_range(candidates.best.first(rows.size())).size();
+    return;
   }
 
   sorted_.resize(distances_.size());
   Sort(source, rows, k, sorted_.data());
-  std::span<const Neighbor> result(sorted_.data(), std::min(rows.size(), k));
+  std::span<const Neighbor> result = in_range({sorted_.data(), std::min(rows.size(), k)});
   if (candidates.size > 0) {
     const auto id = [&](const Neighbor& neighbor) { return snapshot_.points(neighbor.ref).ids[neighbor.ref.row]; };
     const auto is_before = [&](const Neighbor& a, const Neighbor& b) {

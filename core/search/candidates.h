@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <span>
 #include <vector>
 
@@ -17,9 +16,10 @@ struct Neighbor {
 // The k best rows offered so far for one query, ordered by (distance, id).
 struct Candidates {
   // Rows strictly farther than this cannot enter the result. A row at exactly this distance still can, by its id.
-  double bound() const { return size < best.size() ? std::numeric_limits<double>::infinity() : best.back().distance; }
+  double bound() const { return size < best.size() ? radius : best.back().distance; }
 
   std::span<Neighbor> best;  // Room for k.
+  double radius = 0;         // Rows beyond it never enter.
   size_t size = 0;
 };
 

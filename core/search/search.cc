@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cmath>
+#include <cstring>
 #include <numeric>
 #include <vector>
 
@@ -51,17 +53,20 @@ class Searcher {
     }
   }
 
-  // Each query has room for k neighbours in `all`, and there are that many to find.
-  void Find(std::span<const Ticket> group, size_t k, std::span<Neighbor> all) {
+  // Each query has room for k neighbours in `all`, and unless that is empty for their number in `counts`.
+  void Find(std::span<const Ticket> group, size_t k, double radius, std::span<Neighbor> all,
+            std::span<uint32_t> counts) {
     Locate(group);
     std::array<Candidates, kGroup> candidates;
     for (size_t i = 0; i < group.size(); ++i) {
       candidates[i].best = all.subspan(QueryOf(group[i]) * k, k);
+      candidates[i].radius = radius;
     }
     probe_.k = k;
     for (uint32_t source = 0; source < snapshot_.views().size(); ++source) {
       SearchSegment(source, group, candidates);
     }
+    for (size_t i = 0; !counts.empty() && i < group.size(); ++i) counts[QueryOf(group[i])] = candidates[i].size;
   }
 
   uint64_t distances_computed() const { return probe_.scored_blocks * kBlockRows; }
@@ -93,7 +98,7 @@ class Searcher {
       if (proposed_.size() < starts[i] + probe_.size) proposed_.resize(2 * (starts[i] + probe_.size));
       starts[i + 1] = starts[i] + kernels_.finish(probe_, proposed_.data() + starts[i]);
       segment.embedding().Prefetch(proposed(i));
-      Prefetch(std::span<const Neighbor>(candidates[i].best));
+      Prefetch(std::span<const Neighbor>(candidates[i].best).first(std::min(probe_.k, proposed(i).size())));
     }
     for (size_t i = 0; i < group.size(); ++i) refiner_.Offer(source, proposed(i), position(i), candidates[i]);
   }
@@ -139,6 +144,17 @@ size_t Grain(const Snapshot& snapshot) {
 
 }  // namespace
 
+void NeighborLists::Shorten(std::span<const uint32_t> counts) {
+  size_t end = 0;
+  for (size_t query = 0; query < counts.size(); ++query) {
+    std::memmove(neighbors.data() + end, neighbors.data() + starts[query], counts[query] * sizeof(Neighbor));
+    starts[query] = end;
+    end += counts[query];
+  }
+  starts.back() = end;
+  neighbors.resize(end);
+}
+
 absl::StatusOr<NeighborLists> Search(const Snapshot& snapshot, const Embedding& queries, const SearchOptions& options) {
   NeighborLists lists;
   const size_t k = std::min(options.k, snapshot.count(options.eligible));
@@ -150,6 +166,8 @@ absl::StatusOr<NeighborLists> Search(const Snapshot& snapshot, const Embedding& 
   const std::vector<Ticket> order = Schedule(snapshot, queries, options);
   const size_t poll_distances = kPollValues / (snapshot.space().axis_count() + kValuesPerRow);
   const Index& first_index = snapshot.views().front().segment().index();
+  // Without a radius every list is full.
+  std::vector<uint32_t> counts(std::isinf(options.radius) ? 0 : queries.size());
   std::atomic<uint64_t> computed = 0;
   std::atomic<bool> cancelled = false;
   ParallelFor(order.size(), Grain(snapshot), [&](size_t begin, size_t end) {
@@ -157,7 +175,7 @@ absl::StatusOr<NeighborLists> Search(const Snapshot& snapshot, const Embedding& 
     uint64_t polled_at = 0;
     for (size_t i = begin; i < end && !cancelled.load(std::memory_order_relaxed); i += kGroup) {
       for (const Ticket next : GroupAt(order, i + kGroup, end)) first_index.Prefetch(HomeOf(next));
-      searcher.Find(GroupAt(order, i, end), k, lists.neighbors);
+      searcher.Find(GroupAt(order, i, end), k, options.radius, lists.neighbors, counts);
       if (options.is_cancelled && searcher.distances_computed() - polled_at >= poll_distances) {
         polled_at = searcher.distances_computed();
         if (options.is_cancelled()) cancelled = true;
@@ -166,6 +184,7 @@ absl::StatusOr<NeighborLists> Search(const Snapshot& snapshot, const Embedding& 
     computed += searcher.distances_computed();
   });
   if (cancelled) return absl::CancelledError("the search was cancelled");
+  if (!counts.empty()) lists.Shorten(counts);
   lists.distances_computed = computed;
   return lists;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
@@ -18,6 +19,7 @@ struct SearchOptions {
   Eligible eligible = Eligible::kAll;
   // If set, polled from any thread. The search stops soon after it returns true.
   std::function<bool()> is_cancelled = nullptr;
+  double radius = std::numeric_limits<double>::infinity();  // Inclusive.
   // Whether to work through the batch in the order of the index, which changes no answer. By default, where it pays.
   std::optional<bool> sort_by_home = std::nullopt;
 };
@@ -29,13 +31,16 @@ struct NeighborLists {
     return {neighbors.data() + starts[query], starts[query + 1] - starts[query]};
   }
 
+  // Shortens each list to its count, which is no more than its size.
+  void Shorten(std::span<const uint32_t> counts);
+
   Buffer<Neighbor> neighbors;    // One query's after another's.
   std::vector<uint32_t> starts;  // Where each query's begin, and where the last one's end.
   uint64_t distances_computed = 0;
 };
 
-// Finds min(k, eligible points) neighbours for each query, on all cores. The queries are in the snapshot's space. The
-// only error is CANCELLED.
+// Finds min(k, eligible points in range) neighbours for each query, on all cores. The queries are in the snapshot's
+// space. The only error is CANCELLED.
 absl::StatusOr<NeighborLists> Search(const Snapshot& snapshot, const Embedding& queries, const SearchOptions& options);
 
 }  // namespace knn

@@ -8,6 +8,7 @@
 #include "core/features/embedding.h"
 #include "core/features/frame.h"
 #include "core/index/index.h"
+#include "core/search/filter_cache.h"
 
 namespace knn {
 
@@ -30,6 +31,9 @@ class Segment {
   const Index& index() const { return *index_; }
   size_t bytes() const { return points_->bytes() + index_->bytes() + BytesOf(ranks_) + BytesOf(rows_); }
 
+  // The rows that pass, whether or not they have been deleted.
+  std::shared_ptr<const RowMask> Match(const Filter& filter) const { return filters_.Match(*points_, filter); }
+
   // A row's rank is its place in id order.
   uint32_t RankOf(uint32_t row) const { return ranks_.empty() ? row : ranks_[row]; }
   uint32_t RowAt(uint32_t rank) const { return rows_.empty() ? rank : rows_[rank]; }
@@ -49,6 +53,7 @@ class Segment {
   // Both are empty if the rows are in id order.
   Buffer<uint32_t> ranks_;
   Buffer<uint32_t> rows_;
+  mutable FilterCache filters_;
 };
 
 }  // namespace knn

@@ -33,4 +33,17 @@ void SegmentView::Delete(std::span<const uint32_t> rows) {
   }
 }
 
+void SegmentView::Restrict(const Filter& filter) {
+  const std::shared_ptr<const RowMask> passing = segment_->Match(filter);
+  for (std::shared_ptr<const RowMask>& mask : masks_) {
+    if (mask->count() == segment_->size()) {
+      mask = passing;
+    } else if (mask->count() > 0) {
+      auto both = std::make_shared<RowMask>(*mask);
+      both->Intersect(*passing);
+      mask = std::move(both);
+    }
+  }
+}
+
 }  // namespace knn

@@ -26,6 +26,8 @@ class SegmentView {
 
   // The rows are live and distinct. Copies of this view are not affected.
   void Delete(std::span<const uint32_t> rows);
+  // Leaves out the rows that do not pass, but not from label_counts(). Copies of this view are not affected.
+  void Restrict(const Filter& filter);
 
  private:
   std::shared_ptr<const Segment> segment_;

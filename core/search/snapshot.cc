@@ -1,10 +1,13 @@
 #include "core/search/snapshot.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "core/features/fit.h"
+#include "core/metric/sort.h"
 #include "core/search/id_cursor.h"
+#include "core/search/index_choice.h"
 
 namespace knn {
 namespace {
@@ -14,6 +17,19 @@ constexpr size_t kCoalesceValues = size_t{1} << 16;
 constexpr size_t kCoalesceRatio = 4;
 
 bool IsTail(const SegmentView& view) { return view.segment().kind() == Segment::Kind::kTail; }
+
+// Costs are in rows scanned.
+bool IsWorthCopying(const SegmentView& view, size_t queries, size_t k) {
+  constexpr double kCopyCost = 64;
+  const auto all = static_cast<double>(view.segment().size());
+  const auto passing = static_cast<double>(view.live().count());
+  if (passing == 0 || 8 * passing > all) return false;
+  // In few dimensions a tree still prunes, but must pass over all the rows near enough to hold k that pass.
+  const Space& space = view.segment().embedding().space();
+  const bool prunes = !IsTail(view) && space.axis_count() <= 4 && !ChooseIndex(space).has_flat();
+  const double searched = prunes ? std::min(all, 32 * static_cast<double>(k) * all / passing) : all;
+  return static_cast<double>(queries) * (searched - passing) > kCopyCost * passing;
+}
 
 // The live row with this id. `rank` is where to start looking, and is left at where to start for a higher id.
 std::optional<uint32_t> FindLive(const SegmentView& view, std::string_view id, uint32_t& rank) {
@@ -60,6 +76,25 @@ std::optional<RowRef> Snapshot::Find(std::string_view id) const {
     if (const std::optional<uint32_t> row = FindLive(views_[source], id, rank)) return RowRef{source, *row};
   }
   return std::nullopt;
+}
+
+Snapshot Snapshot::Filtered(const Filter& filter, size_t queries, size_t k) const {
+  Snapshot passed = *this;
+  for (SegmentView& view : passed.views_) {
+    view.Restrict(filter);
+    if (!IsWorthCopying(view, queries, k)) continue;
+    const Segment& segment = view.segment();
+    std::vector<uint64_t> ranked;
+    view.live().ForEach([&](uint32_t row) { ranked.push_back(uint64_t{segment.RankOf(row)} << 32 | row); });
+    Sort(ranked);
+    std::vector<RowRef> refs(ranked.size());
+    std::ranges::transform(ranked, refs.begin(),
+                           [](uint64_t entry) { return RowRef{0, static_cast<uint32_t>(entry)}; });
+    auto points = std::make_shared<Points>(Points::Gather(schema(), std::array{&segment.points()}, refs));
+    view = SegmentView(Segment::Build(space_, std::move(points), Segment::Kind::kTail));
+  }
+  std::erase_if(passed.views_, [](const SegmentView& view) { return view.live().count() == 0; });
+  return passed;
 }
 
 size_t Snapshot::Apply(const Change& change) {

@@ -35,6 +35,10 @@ class Snapshot {
 
   std::optional<RowRef> Find(std::string_view id) const;
 
+  // The points that pass, to be read and not written. If they are few, and `queries` searches for k are to come, it
+  // copies them out where scanning just them is cheaper than searching past all the others.
+  Snapshot Filtered(const Filter& filter, size_t queries = 0, size_t k = 1) const;
+
   // Returns the number of points that the change removed or replaced.
   size_t Apply(const Change& change);
 

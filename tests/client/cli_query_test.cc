@@ -37,8 +37,8 @@ TEST_F(QueryTest, MinkowskiTakesItsPowerAndKeepsIt) {
 
 TEST_F(QueryTest, MahalanobisTakesACovarianceOrSaysThatItsOwnIsSingular) {
   const std::string file = "id,x,y\na,8,0\nb,0,3\n";
-  Import(file, {"--metric", "mahalanobis", "--covariance",
-                File("c.npy", Npy("<f8", "2, 2", Bytes<double>({16, 0, 0, 1})))});
+  Import(file,
+         {"--metric", "mahalanobis", "--covariance", File("c.npy", Npy("<f8", "2, 2", Bytes<double>({16, 0, 0, 1})))});
   EXPECT_EQ(Ask("search", "0,0"), "0,1,a,2\n0,2,b,3\n");
   Knn({"import", "fitted", "-", "--metric", "mahalanobis"}, file);
   EXPECT_THAT(Knn({"describe", "fitted"}).out, Says("singular"));
@@ -47,6 +47,36 @@ TEST_F(QueryTest, MahalanobisTakesACovarianceOrSaysThatItsOwnIsSingular) {
 TEST_F(QueryTest, HaversineTakesNamedColumns) {
   Import("id,east,north\npole,10,90\n", {"--metric", "haversine", "--latitude", "north", "--longitude", "east"});
   EXPECT_EQ(Ask("search", "-120,90"), "0,1,pole,0\n");
+}
+
+TEST_F(QueryTest, WhereAndRadiusNarrowThePoints) {
+  Import("id,x,kind,t,zip\na,1,cat,9007199254740992,01\nb,2,dog,9007199254740993,x\nc,3,,,y\n",
+         {"--scale", "none", "--label", "kind", "--attribute", "t", "--attribute", "zip"});
+  const auto ids = [&](const Words& flags) {
+    std::string found;
+    for (const std::string& line : Split(Ask("search", "0", flags), '\n'))
+      found += line.empty() ? "" : Split(line, ',')[2];
+    return found;
+  };
+  EXPECT_EQ(ids({"--where", "t>9007199254740992"}), "b");
+  EXPECT_EQ(ids({"--where", "X >= 2", "--where", "x<3"}), "b");
+  EXPECT_EQ(ids({"--where", "kind != cat"}), "b");
+  EXPECT_EQ(ids({"--where", "zip in 01, y"}), "ac");
+  EXPECT_EQ(ids({"--where", "label==cat"}), "a");
+  EXPECT_EQ(ids({"--radius", "2"}), "ab");
+  EXPECT_EQ(ids({"--radius", "2", "--k", "1"}), "a");
+  for (const char* bad : {"x", "=1", "x=>1", "x<>1", "x<", "x<one"}) {
+    EXPECT_THAT(Error({"search", "c", "--query", "0", "--where", bad}), Says("--where", bad));
+  }
+  EXPECT_THAT(Error({"search", "c", "--query", "0", "--radius", "-1"}), Says("--radius"));
+}
+
+TEST_F(QueryTest, DeleteAndExportTakeWhere) {
+  Import("id,x\na,1\nb,2\nc,3\n");
+  EXPECT_THAT(Knn({"export", "c", "--where", "x<=2"}).err, Says("exported 2 points"));
+  EXPECT_THAT(Knn({"delete", "c", "--where", "typo!=1"}).err, Says("taken for an attribute", "deleted 0 points"));
+  Knn({"delete", "c", "--where", "x!=2"});
+  EXPECT_THAT(Points(), ::testing::ElementsAre(Says("\"b\"")));
 }
 
 TEST_F(QueryTest, KIsCappedByThePointsAndMustBeInRange) {

@@ -66,6 +66,15 @@ class IndexTest : public ::testing::TestWithParam<std::tuple<std::string, std::s
         ASSERT_EQ(hits[i], std::vector(everything[i].begin(), everything[i].begin() + std::min(k, all))) << "k " << k;
       }
     }
+    // A radius that is exactly some hit's distance includes it, and its ties.
+    for (size_t i = 0; i < queries.size(); ++i) {
+      const double radius = everything[i][(i * 7) % all].distance;
+      std::vector<Hit> in_range = everything[i];
+      std::erase_if(in_range, [&](const Hit& hit) { return hit.distance > radius; });
+      ASSERT_EQ(rig.Search({queries[i]}, {.k = all, .radius = radius})[0], in_range);
+      in_range.resize(std::min<size_t>(in_range.size(), 4));
+      ASSERT_EQ(rig.Search({queries[i]}, {.k = 4, .radius = radius})[0], in_range);
+    }
   }
 
   Random random_{7};
@@ -126,6 +135,32 @@ TEST_P(IndexTest, MatchesBruteForceAcrossSegmentsTailAndDeletes) {
   rig.Delete({"1", "30", "500", "699"});
   ASSERT_EQ(rig.collection().snapshot()->views().size(), 4);
   Check(rig, Oracle(VectorSpec(4), rig.Dump()), Some(10, make));
+}
+
+// One query searches past the rows that do not pass. A batch copies out those that do, if they are few.
+TEST_P(IndexTest, MatchesBruteForceUnderFilters) {
+  const auto make = [&](const std::string& id) {
+    v1::Point point = RandomVector(id, Shape::kGrid, 3, random_);
+    (*point.mutable_attributes())["n"].set_integer(random_() % 100);
+    return point;
+  };
+  Rig rig(VectorSpec(3));
+  rig.Upsert(Some(1500, make));
+  rig.Settle();
+  rig.Upsert(Some(100, make));
+  const std::vector<v1::Point> queries = Some(30, make);
+  for (const int percent : {0, 1, 10, 50}) {
+    std::vector<v1::Point> passing = rig.Dump();
+    std::erase_if(passing, [&](const v1::Point& point) { return point.attributes().at("n").integer() >= percent; });
+    const Oracle oracle(VectorSpec(3), passing);
+    const v1::Filter filter = Text{"attribute: 'n' range { lt { integer: " + std::to_string(percent) + " } }"};
+    const auto hits = rig.Search(queries, {.k = 20}, filter);
+    EXPECT_TRUE(percent != 1 || rig.distances_computed() <= queries.size() * 64) << rig.distances_computed();
+    for (size_t i = 0; i < queries.size(); ++i) {
+      ASSERT_TRUE(oracle.Confirms(queries[i], 20, hits[i]));
+      ASSERT_EQ(rig.Search({queries[i]}, {.k = 20}, filter)[0], hits[i]);
+    }
+  }
 }
 
 // Neighbours differ by less than a float32 can tell, far from where the copy is centred.

@@ -43,8 +43,13 @@ size_t Rig::Delete(const std::vector<std::string>& ids) {
   return response.deleted_count();
 }
 
-std::vector<std::vector<Hit>> Rig::Search(const std::vector<v1::Point>& queries, const SearchOptions& options) {
-  const std::shared_ptr<const Snapshot> snapshot = collection_->SnapshotForQueries();
+std::vector<std::vector<Hit>> Rig::Search(const std::vector<v1::Point>& queries, const SearchOptions& options,
+                                          const std::optional<v1::Filter>& filter) {
+  std::shared_ptr<const Snapshot> snapshot = collection_->SnapshotForQueries();
+  if (filter) {
+    snapshot = std::make_shared<Snapshot>(
+        snapshot->Filtered(Filter::Read(snapshot->schema(), *filter).value(), queries.size(), options.k));
+  }
   Rows rows(snapshot->schema());
   RowsReader reader(snapshot->schema(), &rows);
   for (const v1::Point& query : queries) Must(reader.Read(query));
@@ -59,12 +64,11 @@ std::vector<std::vector<Hit>> Rig::Search(const std::vector<v1::Point>& queries,
   return hits;
 }
 
-std::vector<v1::Point> Rig::Dump() const {
-  const std::shared_ptr<const Snapshot> snapshot = collection_->snapshot();
+std::vector<v1::Point> DumpOf(const Snapshot& snapshot) {
   std::vector<v1::Point> points;
-  IdCursor cursor(snapshot->views(), "");
+  IdCursor cursor(snapshot.views(), "");
   while (const std::optional<RowRef> ref = cursor.Next()) {
-    WritePoint(snapshot->schema(), snapshot->points(*ref), ref->row, points.emplace_back());
+    WritePoint(snapshot.schema(), snapshot.points(*ref), ref->row, points.emplace_back());
   }
   return points;
 }

@@ -12,6 +12,9 @@
 
 namespace knn::testing {
 
+// Every point, in id order.
+std::vector<v1::Point> DumpOf(const Snapshot& snapshot);
+
 // One collection on a store in memory. By default it builds only when told to.
 class Rig {
  public:
@@ -27,13 +30,13 @@ class Rig {
   void Settle() { Must(collection_->Wait()); }
 
   // As a query would, in one batch.
-  std::vector<std::vector<Hit>> Search(const std::vector<v1::Point>& queries, const SearchOptions& options);
+  std::vector<std::vector<Hit>> Search(const std::vector<v1::Point>& queries, const SearchOptions& options,
+                                       const std::optional<v1::Filter>& filter = std::nullopt);
   std::vector<Hit> Search(const v1::Point& query, size_t k) { return Search(std::vector{query}, {.k = k})[0]; }
   // By the last search.
   uint64_t distances_computed() const { return distances_computed_; }
 
-  // Every point, in id order.
-  std::vector<v1::Point> Dump() const;
+  std::vector<v1::Point> Dump() const { return DumpOf(*collection_->snapshot()); }
 
  private:
   CollectionOptions options_;

@@ -64,6 +64,7 @@ TEST_P(AnswersTest, ExactMatchesShareAnInverseAverage) {
 TEST_P(AnswersTest, FarNeighborsStillVoteUnderANarrowGaussian) {
   Fill(kLine, {At(60, "label: 'A'"), At(50, "label: 'B'")});
   EXPECT_EQ(Classify({0}, "weighting { gaussian { sigma: 1 } }").label(), "B");
+  EXPECT_TRUE(Classify({0}, "weighting { gaussian { sigma: 1 } } radius: 1").abstained());
 }
 
 TEST_P(AnswersTest, LabelsComeBackAsWritten) {
@@ -143,6 +144,44 @@ TEST_P(AnswersTest, HaversineGoesByNameAndRefusesSwappedColumns) {
   EXPECT_THAT(TryUpsert({place("", 1, 1), swapped}).status(),
               IsInvalid("row 1, column \"Lat\": the latitude is 139.7; expected -90 to 90"));
   EXPECT_THAT(client_.Search(Ask<v1::SearchRequest>(swapped, "")).status(), IsInvalid("swapped"));
+}
+
+TEST_P(AnswersTest, AFilterThatPassesOnlyTheFarthestFindsThem) {
+  std::vector<v1::Point> points(1000);
+  for (size_t i = 0; i < points.size(); ++i)
+    points[i] = At(i, i < 995 ? "label: 'near' targets: 0" : "label: 'far' targets: 1");
+  Fill(kLine, points);
+  const std::string far = "filter { label: true equals { text: 'far' } } include_neighbors: true";
+  const v1::ClassifyResponse vote = Classify({0}, far);
+  ASSERT_EQ(vote.neighbors_size(), 5);
+  EXPECT_EQ(vote.neighbors(0).distance(), 995);
+  EXPECT_THAT(Regress(0, far).values(), ElementsAre(1));
+}
+
+TEST_P(AnswersTest, AReportedDistanceIsWithinItself) {
+  Fill("vector { dimensions: 3 }", {VectorPoint("a", {1, 1, 1})});
+  const auto found_within = [&](double radius) {
+    auto request = Ask<v1::SearchRequest>(VectorPoint("", {0, 0, 0}), "");
+    request.set_radius(radius);
+    return client_.Search(request).value().neighbors_size();
+  };
+  const double distance = Search(VectorPoint("", {0, 0, 0}), 1)[0].distance;
+  EXPECT_EQ(found_within(distance), 1);
+  EXPECT_EQ(found_within(std::nextafter(distance, 0)), 0);
+}
+
+TEST_P(AnswersTest, ARadiusWithoutKGivesAllInRangeAndSaysWhereItWasCut) {
+  std::vector<v1::Point> points(10'000, At(0, ""));
+  points.push_back(At(1, ""));
+  Fill(kLine, points);
+  v1::SearchRequest request = Text{"collection: 'c' radius: 1 query { vectors { dimensions: 1 values: [-1, 2] } }"};
+  request.mutable_query()->mutable_vectors()->mutable_values()->Resize(150, 9);
+  request.mutable_query()->mutable_vectors()->set_values(140, 0.25);
+  const v1::SearchResponse response = client_.Search(request).value();
+  EXPECT_THAT(response.basis().truncated_queries(), ElementsAre(140));
+  const auto& counts = response.batch().counts();
+  EXPECT_THAT((std::vector{counts[0], counts[1], counts[2], counts[140]}), ElementsAre(10'000, 1, 0, 10'000));
+  EXPECT_EQ(response.batch().distances(20'000), 0.25);
 }
 
 TEST_P(AnswersTest, KMayExceedThePoints) {

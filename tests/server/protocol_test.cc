@@ -73,7 +73,8 @@ TEST_F(ProtocolTest, ABadSecondRowStoresNothing) {
 TEST_F(ProtocolTest, ADeleteMustSayWhat) {
   EXPECT_THAT(Call(&Points::DeletePoints, Text{"collection: 'c'"}).status(), IsInvalid("no ids"));
   EXPECT_THAT(Call(&Points::DeletePoints, Text{"collection: 'c' ids: ['a', '']"}).status(), IsInvalid("row 1"));
-  EXPECT_THAT(Call(&Points::DeletePoints, Text{"collection: 'c' ids: 'a' all: true"}).status(), IsInvalid("not both"));
+  EXPECT_THAT(Call(&Points::DeletePoints, Text{"collection: 'c' ids: 'a' all: true"}).status(), IsInvalid("only one"));
+  EXPECT_THAT(Call(&Points::DeletePoints, Text{"collection: 'c' filter {}"}).status(), IsInvalid("filter is empty"));
   EXPECT_EQ(Count(), 2);
   EXPECT_EQ(Call(&Points::DeletePoints, Text{"collection: 'c' all: true"}).value().deleted_count(), 2);
 }
@@ -91,6 +92,9 @@ TEST_F(ProtocolTest, ABadQueryNamesItsCause) {
   EXPECT_THAT(classify(good + "weighting { gaussian { sigma: -1 } }"), IsInvalid("sigma is -1"));
   EXPECT_THAT(classify(good + "class_weights { key: 'x' value: nan }"), IsInvalid("class \"x\""));
   EXPECT_THAT(classify(good + "class_weights { key: 'x' value: 1 } balanced: true"), IsInvalid("not both"));
+  EXPECT_THAT(classify(good + "radius: -1"), IsInvalid("radius is -1"));
+  EXPECT_THAT(classify(good + "radius: nan"), IsInvalid("radius is nan"));
+  EXPECT_THAT(classify(good + "filter { column: 'x' equals { number: 1 } }"), IsInvalid("holds vectors"));
   EXPECT_THAT(classify(good + "tie_break: 9"), IsInvalid("tie_break 9"));
   EXPECT_THAT(classify("collection: '" + std::string(100'000, 'n') + "'"), HasError(StatusCode::kNotFound, "nnn..."));
 }

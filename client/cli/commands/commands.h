@@ -30,7 +30,7 @@ void Describe(const Target& target, bool json);
 void Drop(const Target& target);
 
 void Get(const Target& target, const std::vector<std::string>& ids);
-void Delete(const Target& target, const std::vector<std::string>& ids, bool all);
-void Export(const Target& target);
+void Delete(const Target& target, const std::vector<std::string>& ids, const std::vector<std::string>& where, bool all);
+void Export(const Target& target, const std::vector<std::string>& where);
 
 }  // namespace knn::cli

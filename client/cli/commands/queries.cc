@@ -5,11 +5,22 @@
 #include "client/cli/commands/query_run.h"
 #include "client/cli/spec/choices.h"
 #include "client/cli/spec/flag_values.h"
+#include "client/cli/spec/where.h"
 #include "client/cli/text/json.h"
 #include "client/cpp/batches.h"
 
 namespace knn::cli {
 namespace {
+
+// Adds what limits the points that count.
+template <typename Request>
+Request Narrowed(Request request, const QueryFlags& flags, const v1::CollectionSpec& spec) {
+  if (!flags.where.empty()) *request.mutable_filter() = ParseWhere(flags.where, spec);
+  if (flags.radius.empty()) return request;
+  request.set_radius(ParseNumber(flags.radius).value_or(-1));
+  if (request.radius() < 0) Fail("--radius is ", Quoted(flags.radius), ", but must be a number from 0 up");
+  return request;
+}
 
 template <typename Request>
 Request VotingRequest(const Target& target, const QueryFlags& flags) {
@@ -72,7 +83,7 @@ class VotePrinter {
 
   void Report() const {
     tied_.Report("the vote was tied");
-    abstained_.Report("abstained, as no neighbour has a label and a weight");
+    abstained_.Report("abstained, as there is no neighbour with a label and a weight");
     if (scored_ == 0) return;
     Note(absl::StrFormat("accuracy %.4f (%d of %d)", static_cast<double>(right_) / scored_, right_, scored_));
   }
@@ -127,7 +138,7 @@ class AveragePrinter {
   }
 
   void Report() const {
-    abstained_.Report("abstained, as no neighbour has targets and a weight");
+    abstained_.Report("abstained, as there is no neighbour with targets and a weight");
     for (size_t t = 0; scored_ > 0 && t < squared_errors_.size(); ++t) {
       Note(absl::StrFormat("RMSE%s %.6g (%s)", Suffix(" of ", t), std::sqrt(squared_errors_[t] / scored_),
                            Count(scored_, "query", "queries")));
@@ -169,7 +180,8 @@ void Search(const Target& target, const QueryFlags& flags) {
       }
     }
   };
-  run.Finish(target.client.Search(request, run.Queries(), run.Replies<v1::SearchResponse>(print)));
+  run.Finish(target.client.Search(Narrowed(request, flags, run.spec()), run.Queries(),
+                                  run.Replies<v1::SearchResponse>(print)));
   run.ReportTime();
 }
 
@@ -177,7 +189,8 @@ void Classify(const Target& target, const QueryFlags& flags, const ClassifyFlags
   const v1::ClassifyRequest request = ClassifyRequest(target, flags, classify);
   QueryRun run(target, flags, Reading::kQueriesAndLabels);
   VotePrinter printer(run, classify.probabilities, flags.neighbors);
-  run.Finish(target.client.Classify(request, run.Queries(), run.Replies<v1::ClassifyResponse>(std::ref(printer))));
+  run.Finish(target.client.Classify(Narrowed(request, flags, run.spec()), run.Queries(),
+                                    run.Replies<v1::ClassifyResponse>(std::ref(printer))));
   printer.Report();
   run.ReportTime();
 }
@@ -189,7 +202,8 @@ void Regress(const Target& target, const QueryFlags& flags, const RegressFlags& 
   }
   QueryRun run(target, flags, Reading::kQueriesAndTargets);
   AveragePrinter printer(run, regress.deviation, flags.neighbors);
-  run.Finish(target.client.Regress(request, run.Queries(), run.Replies<v1::RegressResponse>(std::ref(printer))));
+  run.Finish(target.client.Regress(Narrowed(request, flags, run.spec()), run.Queries(),
+                                   run.Replies<v1::RegressResponse>(std::ref(printer))));
   printer.Report();
   run.ReportTime();
 }

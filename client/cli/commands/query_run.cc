@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "knn/v1/limits.h"
+
 namespace knn::cli {
 namespace {
 
@@ -77,6 +79,9 @@ void QueryRun::Collect(size_t first_query, const v1::Basis& basis) {
             unseen.has_category() ? " is " + Quoted(unseen.category()) : " is missing",
             ", which is unseen in the stored points"),
         unseen.queries());
+  }
+  if (!basis.truncated_queries().empty()) {
+    add(Cat("only the nearest ", limits::kMaxK, " of the points in range were used"), basis.truncated_queries());
   }
 }
 

@@ -26,6 +26,9 @@ inline constexpr size_t kTargets = 256;
 inline constexpr size_t kTextBytes = 256;
 // All the attributes of one point, as encoded.
 inline constexpr size_t kAttributeBytes = size_t{64} << 10;
+inline constexpr size_t kFilterDepth = 32;
+inline constexpr size_t kFilterParts = 256;
+inline constexpr size_t kFilterBytes = size_t{256} << 10;
 inline constexpr size_t kCollectionNameBytes = 64;
 inline constexpr size_t kCollections = 1'000;
 inline constexpr size_t kPageSize = 10'000;
