@@ -63,9 +63,13 @@ TEST_F(QueryTest, WhereAndRadiusNarrowThePoints) {
   EXPECT_EQ(ids({"--where", "kind != cat"}), "b");
   EXPECT_EQ(ids({"--where", "zip in 01, y"}), "ac");
   EXPECT_EQ(ids({"--where", "label==cat"}), "a");
+  EXPECT_EQ(ids({"--where", "kind!=\"cat\""}), "b");
+  EXPECT_EQ(ids({"--where", "zip in 'a=b,c', 'x'"}), "b");
+  EXPECT_THAT(Error({"delete", "c", "--where", "id=a"}), Says("cannot test \"id\""));
   EXPECT_EQ(ids({"--radius", "2"}), "ab");
   EXPECT_EQ(ids({"--radius", "2", "--k", "1"}), "a");
-  for (const char* bad : {"x", "=1", "x=>1", "x<>1", "x<", "x<one"}) {
+  for (const char* bad : {"x", "=1", "x=>1", "x<>1", "x<", "x<one", "kind!=cat and x>2", "kind!=cat,dog",
+                          "kind!=cat|dog", "kind!='cat", "kind!='cat' or dog", "zip in x,"}) {
     EXPECT_THAT(Error({"search", "c", "--query", "0", "--where", bad}), Says("--where", bad));
   }
   EXPECT_THAT(Error({"search", "c", "--query", "0", "--radius", "-1"}), Says("--radius"));

@@ -1,6 +1,7 @@
 #include "client/cli/spec/where.h"
 
-#include "absl/strings/str_split.h"
+#include <algorithm>
+
 #include "client/cli/text/message.h"
 #include "client/cli/text/names.h"
 #include "client/cli/text/numbers.h"
@@ -23,6 +24,13 @@ v1::AttributeType SetSubject(const std::string& name, const v1::CollectionSpec& 
     return v1::ATTRIBUTE_TYPE_TEXT;
   }
   if (!found) {
+    std::vector<std::string> others(spec.target_names().begin(), spec.target_names().end());
+    const v1::FileLayout& layout = spec.file_layout();
+    others.insert(others.end(), layout.ignored_columns().begin(), layout.ignored_columns().end());
+    others.insert(others.end(), {layout.id_column(), layout.weight_column()});
+    if (ColumnNames("--where: the collection", others).Find(name)) {
+      Fail("--where cannot test ", Quoted(name), ", only a feature, an attribute or the label");
+    }
     Note(Cat("note: ", Quoted(name), " is not a column of the collection, so it is taken for an attribute"));
     test->set_attribute(name);
     return v1::ATTRIBUTE_TYPE_UNSPECIFIED;
@@ -35,9 +43,21 @@ v1::AttributeType SetSubject(const std::string& name, const v1::CollectionSpec& 
   return columns[*found].type() == v1::COLUMN_TYPE_NUMERIC ? v1::ATTRIBUTE_TYPE_NUMBER : v1::ATTRIBUTE_TYPE_TEXT;
 }
 
-v1::Attribute ParseValue(std::string_view text, v1::AttributeType type, const std::string& flag) {
-  text = Trim(text);
-  if (text.empty()) Fail("--where ", Quoted(flag), " lacks a value");
+// Takes the first value off `rest`, leaving what follows it from the comma on. Under != a slip that was read as text
+// would pass every point, so a value that could be one must be in quotes.
+v1::Attribute TakeValue(std::string_view& rest, v1::AttributeType type, const std::string& flag) {
+  rest = Trim(rest);
+  const bool quoted = rest.starts_with('"') || rest.starts_with('\'');
+  const size_t end = quoted ? rest.find(rest.front(), 1) : std::min(rest.find(','), rest.size());
+  if (end == std::string_view::npos) Fail("--where ", Quoted(flag), " has a quote that is not closed");
+  const std::string_view text = quoted ? rest.substr(1, end - 1) : Trim(rest.substr(0, end));
+  rest = Trim(rest.substr(quoted ? end + 1 : end));
+  if (!quoted && text.empty()) Fail("--where ", Quoted(flag), " lacks a value");
+  if ((!quoted && text.find_first_of("=<>|&\"") != std::string_view::npos) ||
+      !(rest.empty() || rest.starts_with(','))) {
+    Fail("--where ", Quoted(flag), " must be one test; repeat --where for more, or put the value in quotes");
+  }
+  if (quoted && type == v1::ATTRIBUTE_TYPE_UNSPECIFIED) type = v1::ATTRIBUTE_TYPE_TEXT;
   const bool any = type == v1::ATTRIBUTE_TYPE_UNSPECIFIED;
   const bool numeric = type == v1::ATTRIBUTE_TYPE_INTEGER || type == v1::ATTRIBUTE_TYPE_NUMBER;
   v1::Attribute value;
@@ -58,24 +78,24 @@ v1::Attribute ParseValue(std::string_view text, v1::AttributeType type, const st
 
 v1::Filter ParseTest(const std::string& flag, const v1::CollectionSpec& spec) {
   const size_t symbol = flag.find_first_of("=!<>");
-  const size_t at = symbol != std::string::npos ? symbol : flag.find(" in ");
+  const size_t at = std::min(symbol, flag.find(" in "));
   const std::string name(Trim(std::string_view(flag).substr(0, at)));
-  const size_t length = symbol == std::string::npos ? 4 : flag[at + 1] == '=' ? 2 : 1;
-  const std::string op = at == std::string::npos ? "" : flag.substr(at, length);
-  const std::string rest = op.empty() ? "" : flag.substr(at + length);
-  if (name.empty() || op.empty() || op == "!" || rest.find_first_of("=<>") == 0) {
+  const std::string op = at == std::string::npos ? "" : flag.substr(at, at != symbol ? 4 : flag[at + 1] == '=' ? 2 : 1);
+  std::string_view rest = op.empty() ? "" : std::string_view(flag).substr(at + op.size());
+  if (name.empty() || op.empty() || op == "!") {
     Fail("--where is ", Quoted(flag), ", but must be like COL<5, with one of = != < <= > >=, or like COL in A,B");
   }
 
   v1::Filter test;
   const v1::AttributeType type = SetSubject(name, spec, &test);
   if (op == " in ") {
-    for (const absl::string_view item : absl::StrSplit(rest, ',')) {
-      *test.mutable_one_of()->add_values() = ParseValue({item.data(), item.size()}, type, flag);
+    for (;; rest.remove_prefix(1)) {
+      *test.mutable_one_of()->add_values() = TakeValue(rest, type, flag);
+      if (rest.empty()) return test;
     }
-    return test;
   }
-  const v1::Attribute value = ParseValue(rest, type, flag);
+  const v1::Attribute value = TakeValue(rest, type, flag);
+  if (!rest.empty()) Fail("--where ", Quoted(flag), " has a comma; use COL in A,B, or put the value in quotes");
   if (op == "!=") {
     // Below or above. A negation would also pass the points that have no such value.
     v1::Filter either;
