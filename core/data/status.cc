@@ -15,7 +15,8 @@ std::string Quote(std::string_view text) {
   size_t size = std::min<size_t>(text.size(), 64);
   const auto inside_character = [&] { return (static_cast<unsigned char>(text[size]) & 0xC0) == 0x80; };
   while (size > 0 && size < text.size() && inside_character()) --size;
-  return fmt::format("\"{}{}\"", absl::Utf8SafeCEscape({text.data(), size}), size < text.size() ? "..." : "");
+  return fmt::format("\"{}{}\"", absl::Utf8SafeCEscape(std::string(text.substr(0, size))),
+                     size < text.size() ? "..." : "");
 }
 
 absl::Status CheckText(std::string_view what, std::string_view text, bool may_be_empty) {

@@ -28,7 +28,8 @@ double Median(std::span<double> values) {
 Frame::Frame(const Embedding& rows)
     : space_(rows.space()),
       center_(space_.axis_count()),
-      rounding_(space_.metric().mapping == Mapping::kWhitened ? 4 * kRounding : kRounding) {
+      rounding_(space_.metric().mapping == Mapping::kWhitened ? static_cast<float>(4 + center_.size()) / 2 * kRounding
+                                                              : kRounding) {
   const size_t axes = center_.size();
   const size_t count = std::min(rows.size(), kSampleRows);
   if (count == 0) return;

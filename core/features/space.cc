@@ -15,7 +15,7 @@ namespace {
 // Products are capped here, as infinity times a gap of 0 would be NaN.
 constexpr double kLargest = std::numeric_limits<double>::max();
 
-// A place with two names, such as a pole or a point of the date line, gets one position.
+// A pole, or a point of the date line, has one position under all its longitudes.
 void ToSphere(double latitude, double longitude, std::span<double> position) {
   constexpr double kRadians = std::numbers::pi / 180;
   if (longitude >= 180) longitude -= 360;

@@ -3,6 +3,7 @@
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 #include <algorithm>
+#include <limits>
 #include <numeric>
 
 #include "core/data/status.h"
@@ -14,9 +15,9 @@ using Eigen::Index;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
-// An eigenvalue of the correlations below this share of the largest is rounding, not variance. It also keeps the error
-// of whitening far below that of the float32 copy.
-constexpr double kSingular = 1e-10;
+// An eigenvalue of the correlations below this share of the largest, times the axes, is rounding and not variance. That
+// also bounds the error of whitening, which Frame allows for.
+constexpr double kSingular = 32 * std::numeric_limits<double>::epsilon();
 // An axis with less deviation counts as constant, which keeps every product with the matrix finite.
 constexpr double kLeastDeviation = 1e-140;
 
@@ -36,7 +37,8 @@ Whitening Whiten(const MatrixXd& covariance, const VectorXd& units) {
 
   Whitening whitening;
   const Eigen::SelfAdjointEigenSolver<MatrixXd> spectrum(correlation);
-  for (Index i = 0; i < axes && !(spectrum.eigenvalues()[i] > kSingular * spectrum.eigenvalues()[axes - 1]); ++i) {
+  const double noise = kSingular * static_cast<double>(axes) * spectrum.eigenvalues()[axes - 1];
+  for (Index i = 0; i < axes && !(spectrum.eigenvalues()[i] > noise); ++i) {
     correlation.noalias() += spectrum.eigenvectors().col(i) * spectrum.eigenvectors().col(i).transpose();
     whitening.regularized = true;
   }

@@ -99,6 +99,7 @@ BoundKey NextBound(const BoundKey* keys, BoundKey after) {
   return hn::GetLane(hn::MinOfLanes(kUint, lowest)) + after + 1;
 }
 
+// NOLINTBEGIN(google-readability-casting): it takes the functions' addresses for casts.
 template <Norm kNorm>
 constexpr Kernels kKernels = {.scan = &Scan<kNorm>,
                               .finish = Finish,
@@ -107,6 +108,7 @@ constexpr Kernels kKernels = {.scan = &Scan<kNorm>,
                               .score_shell_pairs = &ScoreShells<kNorm, 2>,
                               .next_bound = NextBound,
                               .place = Place};
+// NOLINTEND(google-readability-casting)
 
 }  // namespace
 

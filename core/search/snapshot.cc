@@ -20,7 +20,6 @@ bool IsTail(const SegmentView& view) { return view.segment().kind() == Segment::
 
 // Costs are in rows scanned.
 bool IsWorthCopying(const SegmentView& view, size_t queries, size_t k) {
-  constexpr double kCopyCost = 64;
   const auto all = static_cast<double>(view.segment().size());
   const auto passing = static_cast<double>(view.live().count());
   if (passing == 0 || 8 * passing > all) return false;
@@ -28,7 +27,8 @@ bool IsWorthCopying(const SegmentView& view, size_t queries, size_t k) {
   const Space& space = view.segment().embedding().space();
   const bool prunes = !IsTail(view) && space.axis_count() <= 4 && !ChooseIndex(space).has_flat();
   const double searched = prunes ? std::min(all, 32 * static_cast<double>(k) * all / passing) : all;
-  return static_cast<double>(queries) * (searched - passing) > kCopyCost * passing;
+  const size_t copy_cost = 64 * (space.metric().mapping == Mapping::kWhitened ? 1 + space.axis_count() / 8 : 1);
+  return static_cast<double>(queries) * (searched - passing) > static_cast<double>(copy_cost) * passing;
 }
 
 // The live row with this id. `rank` is where to start looking, and is left at where to start for a higher id.

@@ -153,6 +153,16 @@ TEST(FitTest, ASingularCovarianceKeepsDistancesWithinTheData) {
   EXPECT_TRUE(rig.collection().Describe(true).fit().regularized());
 }
 
+TEST(FitTest, OneFarPointDoesNotMakeACovarianceSingular) {
+  Rig rig(Text{"vector { dimensions: 2 } metric { mahalanobis {} }"});
+  rig.Upsert({VectorPoint("a", {1, -1}), VectorPoint("b", {-1, 1}), VectorPoint("far", {1e6, 1e6})});
+  // Any three points of a plane are 2 apart once whitened.
+  const std::vector<Hit> hits = rig.Search(VectorPoint("", {1, -1}), 3);
+  EXPECT_NEAR(hits[1].distance, 2, 1e-3);
+  EXPECT_NEAR(hits[2].distance, 2, 1e-3);
+  EXPECT_FALSE(rig.collection().Describe(true).fit().regularized());
+}
+
 TEST(FitTest, ATableOfOnlyCategoriesWorksFromEmpty) {
   Rig rig(Text{R"(table { columns { name: "c" type: COLUMN_TYPE_NOMINAL } } metric { manhattan {} })"});
   EXPECT_TRUE(rig.Search(RowPoint("", {{"c", "x"}}), 3).empty());
