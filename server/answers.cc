@@ -1,6 +1,7 @@
 #include "server/answers.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "core/data/rows_reader.h"
@@ -30,11 +31,15 @@ void Truncate(NeighborLists& lists, v1::Basis& basis) {
   if (!basis.truncated_queries().empty()) lists.Shorten(counts);
 }
 
-// What the three calls share: reading the queries, searching, and saying what the answer rests on. Under a filter it
-// leaves in `snapshot` only the points that pass. The lists refer to those.
+struct Found {
+  Snapshot searched;  // The points that passed the filter, which the lists refer to.
+  NeighborLists lists;
+};
+
+// What the three calls share: reading the queries, searching, and saying what the answer rests on.
 template <typename Request>
-absl::StatusOr<NeighborLists> FindNeighbors(Snapshot& snapshot, const Request& request, Eligible eligible,
-                                            const std::function<bool()>& is_cancelled, v1::Basis& basis) {
+absl::StatusOr<Found> FindNeighbors(Snapshot snapshot, const Request& request, Eligible eligible,
+                                    const std::function<bool()>& is_cancelled, v1::Basis& basis) {
   const Schema& schema = snapshot.schema();
   const bool all_in_range = request.has_radius() && request.k() == 0;
   const size_t k = all_in_range ? limits::kMaxK : request.k() == 0 ? schema.spec().default_k() : request.k();
@@ -62,7 +67,7 @@ absl::StatusOr<NeighborLists> FindNeighbors(Snapshot& snapshot, const Request& r
   if (request.has_radius()) options.radius = request.radius();
   KNN_ASSIGN_OR_RETURN(NeighborLists lists, Search(snapshot, queries, options));
   if (all_in_range) Truncate(lists, basis);
-  return lists;
+  return Found{std::move(snapshot), std::move(lists)};
 }
 
 absl::StatusOr<v1::Weighting> ChooseWeighting(const Snapshot& snapshot, const v1::Weighting& asked) {
@@ -87,32 +92,33 @@ absl::StatusOr<ClassWeights> ChooseClassWeights(const Snapshot& snapshot, const 
 
 }  // namespace
 
-absl::StatusOr<QueryWork> Answer(Snapshot snapshot, const v1::SearchRequest& request, v1::SearchResponse& response,
-                                 const std::function<bool()>& is_cancelled) {
-  KNN_ASSIGN_OR_RETURN(const NeighborLists lists,
+absl::StatusOr<QueryWork> Answer(const Snapshot& snapshot, const v1::SearchRequest& request,
+                                 v1::SearchResponse& response, const std::function<bool()>& is_cancelled) {
+  KNN_ASSIGN_OR_RETURN(const Found found,
                        FindNeighbors(snapshot, request, Eligible::kAll, is_cancelled, *response.mutable_basis()));
+  const auto& [searched, lists] = found;
   if (IsBatch(request.query())) {
-    PackNeighbors(snapshot, lists, *response.mutable_batch());
+    PackNeighbors(searched, lists, *response.mutable_batch());
   } else {
-    ListNeighbors(snapshot, lists[0], *response.mutable_neighbors());
+    ListNeighbors(searched, lists[0], *response.mutable_neighbors());
   }
   return WorkOf(lists);
 }
 
-absl::StatusOr<QueryWork> Answer(Snapshot snapshot, const v1::ClassifyRequest& request, v1::ClassifyResponse& response,
-                                 const std::function<bool()>& is_cancelled) {
+absl::StatusOr<QueryWork> Answer(const Snapshot& snapshot, const v1::ClassifyRequest& request,
+                                 v1::ClassifyResponse& response, const std::function<bool()>& is_cancelled) {
   if (!v1::TieBreak_IsValid(request.tie_break())) {
     return Invalid("tie_break {} is unknown", static_cast<int>(request.tie_break()));
   }
   KNN_ASSIGN_OR_RETURN(const v1::Weighting weighting, ChooseWeighting(snapshot, request.weighting()));
-  const Snapshot all = snapshot;  // Balanced weights borrow its labels, which a filter may leave behind.
-  KNN_ASSIGN_OR_RETURN(const ClassWeights class_weights, ChooseClassWeights(all, request));
-  KNN_ASSIGN_OR_RETURN(const NeighborLists lists,
+  KNN_ASSIGN_OR_RETURN(const ClassWeights class_weights, ChooseClassWeights(snapshot, request));
+  KNN_ASSIGN_OR_RETURN(const Found found,
                        FindNeighbors(snapshot, request, Eligible::kLabeled, is_cancelled, *response.mutable_basis()));
+  const auto& [searched, lists] = found;
   v1::ClassificationBatch batch;
-  Classify(snapshot, lists, weighting, class_weights, request.tie_break(), batch);
+  Classify(searched, lists, weighting, class_weights, request.tie_break(), batch);
   if (IsBatch(request.query())) {
-    if (request.include_neighbors()) PackNeighbors(snapshot, lists, *batch.mutable_neighbors());
+    if (request.include_neighbors()) PackNeighbors(searched, lists, *batch.mutable_neighbors());
     *response.mutable_batch() = std::move(batch);
     return WorkOf(lists);
   }
@@ -124,22 +130,23 @@ absl::StatusOr<QueryWork> Answer(Snapshot snapshot, const v1::ClassifyRequest& r
   response.set_abstained(response.probabilities().empty());
   if (!response.abstained()) response.set_label(response.probabilities(0).label());
   response.set_tied(batch.tied(0));
-  if (request.include_neighbors()) ListNeighbors(snapshot, lists[0], *response.mutable_neighbors());
+  if (request.include_neighbors()) ListNeighbors(searched, lists[0], *response.mutable_neighbors());
   return WorkOf(lists);
 }
 
-absl::StatusOr<QueryWork> Answer(Snapshot snapshot, const v1::RegressRequest& request, v1::RegressResponse& response,
-                                 const std::function<bool()>& is_cancelled) {
+absl::StatusOr<QueryWork> Answer(const Snapshot& snapshot, const v1::RegressRequest& request,
+                                 v1::RegressResponse& response, const std::function<bool()>& is_cancelled) {
   if (!v1::Average_IsValid(request.average())) {
     return Invalid("average {} is unknown", static_cast<int>(request.average()));
   }
   KNN_ASSIGN_OR_RETURN(const v1::Weighting weighting, ChooseWeighting(snapshot, request.weighting()));
-  KNN_ASSIGN_OR_RETURN(const NeighborLists lists,
+  KNN_ASSIGN_OR_RETURN(const Found found,
                        FindNeighbors(snapshot, request, Eligible::kTargeted, is_cancelled, *response.mutable_basis()));
+  const auto& [searched, lists] = found;
   v1::RegressionBatch batch;
-  KNN_RETURN_IF_ERROR(Regress(snapshot, lists, weighting, request.average(), is_cancelled, batch));
+  KNN_RETURN_IF_ERROR(Regress(searched, lists, weighting, request.average(), is_cancelled, batch));
   if (IsBatch(request.query())) {
-    if (request.include_neighbors()) PackNeighbors(snapshot, lists, *batch.mutable_neighbors());
+    if (request.include_neighbors()) PackNeighbors(searched, lists, *batch.mutable_neighbors());
     *response.mutable_batch() = std::move(batch);
     return WorkOf(lists);
   }
@@ -148,7 +155,7 @@ absl::StatusOr<QueryWork> Answer(Snapshot snapshot, const v1::RegressRequest& re
     response.mutable_values()->Swap(batch.mutable_values());
     response.mutable_deviations()->Swap(batch.mutable_deviations());
   }
-  if (request.include_neighbors()) ListNeighbors(snapshot, lists[0], *response.mutable_neighbors());
+  if (request.include_neighbors()) ListNeighbors(searched, lists[0], *response.mutable_neighbors());
   return WorkOf(lists);
 }
 

@@ -16,11 +16,11 @@ struct QueryWork {
 };
 
 // Each checks the request before any work, and fills an empty response. `is_cancelled` is as in SearchOptions.
-absl::StatusOr<QueryWork> Answer(Snapshot snapshot, const v1::SearchRequest& request, v1::SearchResponse& response,
-                                 const std::function<bool()>& is_cancelled);
-absl::StatusOr<QueryWork> Answer(Snapshot snapshot, const v1::ClassifyRequest& request, v1::ClassifyResponse& response,
-                                 const std::function<bool()>& is_cancelled);
-absl::StatusOr<QueryWork> Answer(Snapshot snapshot, const v1::RegressRequest& request, v1::RegressResponse& response,
-                                 const std::function<bool()>& is_cancelled);
+absl::StatusOr<QueryWork> Answer(const Snapshot& snapshot, const v1::SearchRequest& request,
+                                 v1::SearchResponse& response, const std::function<bool()>& is_cancelled);
+absl::StatusOr<QueryWork> Answer(const Snapshot& snapshot, const v1::ClassifyRequest& request,
+                                 v1::ClassifyResponse& response, const std::function<bool()>& is_cancelled);
+absl::StatusOr<QueryWork> Answer(const Snapshot& snapshot, const v1::RegressRequest& request,
+                                 v1::RegressResponse& response, const std::function<bool()>& is_cancelled);
 
 }  // namespace knn

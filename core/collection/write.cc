@@ -129,7 +129,9 @@ absl::StatusOr<Write> Write::Read(const Schema& schema, const v1::UpsertPointsRe
   write.encoded_upserts = EncodePoints(*write.upserts);
   write.insert_only = request.insert_only();
   write.request_id = request.request_id();
-  write.fingerprint = Fingerprint(Fingerprint(write.insert_only ? 1 : 0, write.upserts->ids), write.encoded_upserts);
+  if (!write.request_id.empty()) {
+    write.fingerprint = Fingerprint(Fingerprint(write.insert_only ? 1 : 0, write.upserts->ids), write.encoded_upserts);
+  }
   return write;
 }
 

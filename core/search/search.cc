@@ -53,7 +53,7 @@ class Searcher {
     }
   }
 
-  // Each query has room for k neighbours in `all`, and unless that is empty for their number in `counts`.
+  // Each query has room for k neighbours in `all`, and their number goes to `counts` unless that is empty.
   void Find(std::span<const Ticket> group, size_t k, double radius, std::span<Neighbor> all,
             std::span<uint32_t> counts) {
     Locate(group);

@@ -84,6 +84,7 @@ Snapshot Snapshot::Filtered(const Filter& filter, size_t queries, size_t k) cons
     view.Restrict(filter);
     if (!IsWorthCopying(view, queries, k)) continue;
     const Segment& segment = view.segment();
+    // An IdCursor would walk every row of the segment to find these few.
     std::vector<uint64_t> ranked;
     view.live().ForEach([&](uint32_t row) { ranked.push_back(uint64_t{segment.RankOf(row)} << 32 | row); });
     Sort(ranked);
