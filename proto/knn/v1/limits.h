@@ -8,12 +8,12 @@ namespace knn::limits {
 inline constexpr size_t kRequestBytes = size_t{4} << 20;
 // Points written, read or deleted, or queries asked, in one request.
 inline constexpr size_t kRowsPerRequest = 100'000;
-// Rows times columns (or dimensions) in one request or one reply of points.
+// Rows times columns (or dimensions) of vectors or table rows in one request or one reply of points.
 inline constexpr size_t kCellsPerRequest = size_t{1} << 22;
 inline constexpr size_t kMaxK = 10'000;
 // Queries times k in one request.
 inline constexpr size_t kHitsPerRequest = 1'000'000;
-// Dimensions of a vector, or columns of a table.
+// Dimensions of a dense vector, columns of a table, bits of a bit vector, or characters of a string.
 inline constexpr size_t kDimensions = 65'536;
 // Distinct values of one nominal column, or levels of an ordinal one.
 inline constexpr size_t kCategories = 1'000;
@@ -22,7 +22,7 @@ inline constexpr size_t kTotalCategories = 2'000;
 // Dimensions under mahalanobis, counting each category as one.
 inline constexpr size_t kWhitenedDimensions = 512;
 inline constexpr size_t kTargets = 256;
-// An id, a label, a category, a request id, or the name of a column or an attribute.
+// An id, a label, a category, a token, a request id, or the name of a column or an attribute.
 inline constexpr size_t kTextBytes = 256;
 // All the attributes of one point, as encoded.
 inline constexpr size_t kAttributeBytes = size_t{64} << 10;
@@ -31,6 +31,7 @@ inline constexpr size_t kFilterParts = 256;
 inline constexpr size_t kFilterBytes = size_t{256} << 10;
 inline constexpr size_t kCollectionNameBytes = 64;
 inline constexpr size_t kCollections = 1'000;
+inline constexpr size_t kAliases = 1'000;
 inline constexpr size_t kPageSize = 10'000;
 inline constexpr size_t kOpenStreams = 256;
 inline constexpr size_t kConcurrentCalls = 1'024;
