@@ -1,6 +1,7 @@
 #include "server/answers.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -15,7 +16,10 @@
 namespace knn {
 namespace {
 
-bool IsBatch(const v1::Features& query) { return query.has_vectors() || query.has_rows(); }
+bool IsBatch(const v1::Features& query) {
+  return query.has_vectors() || query.has_rows() || query.has_bit_vectors() || query.has_texts() ||
+         query.has_sparse_vectors() || query.has_token_sets() || query.has_ids();
+}
 
 QueryWork WorkOf(const NeighborLists& lists) {
   return {.queries = lists.size(), .distances = lists.distances_computed};
@@ -31,6 +35,31 @@ void Truncate(NeighborLists& lists, v1::Basis& basis) {
   if (!basis.truncated_queries().empty()) lists.Shorten(counts);
 }
 
+// The ids that a query gives in place of features.
+std::vector<std::string_view> IdsOf(const v1::Features& query) {
+  if (query.has_id()) return {query.id()};
+  return {query.ids().values().begin(), query.ids().values().end()};
+}
+
+absl::StatusOr<Rows> ReadQueries(const Snapshot& snapshot, const v1::Features& query) {
+  if (!query.has_id() && !query.has_ids()) {
+    Rows rows(snapshot.schema());
+    KNN_RETURN_IF_ERROR(RowsReader(snapshot.schema(), &rows).Read(query));
+    return rows;
+  }
+  KNN_RETURN_IF_ERROR(CheckCount("the number of ids", query.ids().values_size(), limits::kRowsPerRequest));
+  std::vector<RowRef> refs;
+  size_t values = 0;
+  for (const std::string_view id : IdsOf(query)) {
+    const std::optional<RowRef> ref = snapshot.Find(id);
+    if (!ref) return Error(absl::StatusCode::kNotFound, "row {}: there is no point {}", refs.size(), Quote(id));
+    refs.push_back(*ref);
+    values += snapshot.points(*ref).rows.value_count(ref->row);
+  }
+  KNN_RETURN_IF_ERROR(CheckCount("the number of values in the points named", values, limits::kValuesByIds));
+  return snapshot.GatherRows(refs);
+}
+
 struct Found {
   Snapshot searched;  // The points that passed the filter, which the lists refer to.
   NeighborLists lists;
@@ -44,9 +73,10 @@ absl::StatusOr<Found> FindNeighbors(Snapshot snapshot, const Request& request, E
   const bool all_in_range = request.has_radius() && request.k() == 0;
   const size_t k = all_in_range ? limits::kMaxK : request.k() == 0 ? schema.spec().default_k() : request.k();
   if (k > limits::kMaxK) return Invalid("k is {}; expected 1 to {}", k, limits::kMaxK);
-  if (!(request.radius() >= 0)) return Invalid("radius is {}; expected 0 or more", request.radius());
-  Rows rows(schema);
-  KNN_RETURN_IF_ERROR(RowsReader(schema, &rows).Read(request.query()));
+  if (std::isnan(request.radius()) || (request.radius() < 0 && !schema.spec().metric().has_dot())) {
+    return Invalid("radius is {}; expected 0 or more", request.radius());
+  }
+  KNN_ASSIGN_OR_RETURN(const Rows rows, ReadQueries(snapshot, request.query()));
   KNN_RETURN_IF_ERROR(CheckCount(all_in_range ? "with a radius and no k, queries times 10000" : "queries times k",
                                  rows.size * k, limits::kHitsPerRequest));
   if (eligible == Eligible::kTargeted) {
@@ -63,16 +93,25 @@ absl::StatusOr<Found> FindNeighbors(Snapshot snapshot, const Request& request, E
   queries.Report(basis);
 
   // One neighbour more than may be returned tells whether the list was cut.
-  SearchOptions options{.k = all_in_range ? k + 1 : k, .eligible = eligible, .is_cancelled = is_cancelled};
+  const size_t wanted = all_in_range ? k + 1 : k;
+  const std::vector<std::string_view> own_ids = IdsOf(request.query());
+  SearchOptions options{.k = own_ids.empty() ? wanted : wanted + 1, .eligible = eligible, .is_cancelled = is_cancelled};
   if (request.has_radius()) options.radius = request.radius();
   KNN_ASSIGN_OR_RETURN(NeighborLists lists, Search(snapshot, queries, options));
+  if (!own_ids.empty()) {
+    lists.LeaveOut(wanted, [&](size_t query, const Neighbor& neighbor) {
+      return snapshot.points(neighbor.ref).ids[neighbor.ref.row] == own_ids[query];
+    });
+  }
   if (all_in_range) Truncate(lists, basis);
   return Found{std::move(snapshot), std::move(lists)};
 }
 
 absl::StatusOr<v1::Weighting> ChooseWeighting(const Snapshot& snapshot, const v1::Weighting& asked) {
-  KNN_RETURN_IF_ERROR(CheckWeighting(asked));
-  return asked.kind_case() == v1::Weighting::KIND_NOT_SET ? snapshot.schema().spec().default_weighting() : asked;
+  const v1::CollectionSpec& spec = snapshot.schema().spec();
+  if (asked.kind_case() == v1::Weighting::KIND_NOT_SET) return spec.default_weighting();
+  KNN_RETURN_IF_ERROR(CheckWeighting(asked, spec.metric()));
+  return asked;
 }
 
 absl::StatusOr<ClassWeights> ChooseClassWeights(const Snapshot& snapshot, const v1::ClassifyRequest& request) {

@@ -27,6 +27,7 @@ class Dispatcher {
   Catalog& catalog() const { return catalog_; }
   Telemetry& telemetry() const { return telemetry_; }
 
+  // The call is counted under `collection` as it is once `handle` has returned.
   grpc::Status Call(std::string_view method, ServerContext* context, const std::string& collection,
                     absl::FunctionRef<absl::Status(const IsCancelled&)> handle) const {
     const auto start = std::chrono::steady_clock::now();
@@ -46,8 +47,10 @@ class Dispatcher {
   // A call on a collection that must exist.
   grpc::Status CallOn(std::string_view method, ServerContext* context, const std::string& name,
                       absl::FunctionRef<absl::Status(Collection&, const IsCancelled&)> handle) const {
-    return Call(method, context, name, [&](const IsCancelled& is_cancelled) -> absl::Status {
+    std::string own_name = name;
+    return Call(method, context, own_name, [&](const IsCancelled& is_cancelled) -> absl::Status {
       KNN_ASSIGN_OR_RETURN(const std::shared_ptr<Collection> collection, catalog_.Find(name));
+      own_name = collection->name();
       return handle(*collection, is_cancelled);
     });
   }
@@ -74,7 +77,7 @@ class Collections final : public v1::CollectionService::Service {
                              v1::GetCollectionResponse* response) override {
     return dispatcher_.CallOn("GetCollection", context, request->collection(),
                               [&](Collection& found, const IsCancelled&) {
-                                *response->mutable_collection() = found.Describe(/*in_full=*/true);
+                                *response->mutable_collection() = dispatcher_.catalog().Describe(found);
                                 return absl::OkStatus();
                               });
   }
@@ -84,6 +87,29 @@ class Collections final : public v1::CollectionService::Service {
     return dispatcher_.Call("ListCollections", context, "", [&](const IsCancelled&) {
       return knn::ListCollections(dispatcher_.catalog(), *request, *response);
     });
+  }
+
+  grpc::Status UpdateCollection(ServerContext* context, const v1::UpdateCollectionRequest* request,
+                                v1::UpdateCollectionResponse* response) override {
+    return dispatcher_.CallOn("UpdateCollection", context, request->collection(),
+                              [&](Collection& found, const IsCancelled&) {
+                                KNN_RETURN_IF_ERROR(found.Alter(*request));
+                                *response->mutable_collection() = dispatcher_.catalog().Describe(found);
+                                return absl::OkStatus();
+                              });
+  }
+
+  grpc::Status SetAlias(ServerContext* context, const v1::SetAliasRequest* request,
+                        v1::SetAliasResponse* /*response*/) override {
+    return dispatcher_.Call("SetAlias", context, request->collection(), [&](const IsCancelled&) {
+      return dispatcher_.catalog().SetAlias(request->alias(), request->collection());
+    });
+  }
+
+  grpc::Status DeleteAlias(ServerContext* context, const v1::DeleteAliasRequest* request,
+                           v1::DeleteAliasResponse* /*response*/) override {
+    return dispatcher_.Call("DeleteAlias", context, "",
+                            [&](const IsCancelled&) { return dispatcher_.catalog().DeleteAlias(request->alias()); });
   }
 
   grpc::Status DeleteCollection(ServerContext* context, const v1::DeleteCollectionRequest* request,
@@ -97,7 +123,7 @@ class Collections final : public v1::CollectionService::Service {
     return dispatcher_.CallOn("WaitCollection", context, request->collection(),
                               [&](Collection& found, const IsCancelled& is_cancelled) {
                                 KNN_RETURN_IF_ERROR(found.Wait(is_cancelled));
-                                *response->mutable_collection() = found.Describe(/*in_full=*/true);
+                                *response->mutable_collection() = dispatcher_.catalog().Describe(found);
                                 return absl::OkStatus();
                               });
   }
@@ -115,6 +141,14 @@ class PointCalls final : public v1::PointService::Service {
     return dispatcher_.CallOn("UpsertPoints", context, request->collection(),
                               [&](Collection& found, const IsCancelled& is_cancelled) {
                                 return found.Upsert(*request, *response, is_cancelled);
+                              });
+  }
+
+  grpc::Status UpdatePoints(ServerContext* context, const v1::UpdatePointsRequest* request,
+                            v1::UpdatePointsResponse* response) override {
+    return dispatcher_.CallOn("UpdatePoints", context, request->collection(),
+                              [&](Collection& found, const IsCancelled& is_cancelled) {
+                                return found.Update(*request, *response, is_cancelled);
                               });
   }
 

@@ -38,7 +38,7 @@ bool Builder::WaitForRoom(const IsCancelled& is_cancelled) {
   std::unique_lock lock(mutex_);
   return Wait(lock, is_cancelled, [&] {
     const std::shared_ptr<const State> state = journal_.state();
-    const size_t most = std::max(options_.stall_values / state->snapshot.space().axis_count(), 8 * options_.seal_rows);
+    const size_t most = std::max(options_.stall_values / state->snapshot.row_values(), 8 * options_.seal_rows);
     return state->snapshot.tail_size() < most;
   });
 }

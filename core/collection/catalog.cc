@@ -13,22 +13,24 @@ namespace knn {
 namespace {
 
 // Names become parts of file names and metric labels.
-absl::Status CheckName(const std::string& name) {
+absl::Status CheckName(std::string_view what, const std::string& name) {
   const auto is_word = [](char c) { return absl::ascii_isalnum(c) || c == '_'; };
   if (!name.empty() && name.size() <= limits::kCollectionNameBytes && is_word(name.front()) &&
       std::ranges::all_of(name, [&](char c) { return is_word(c) || c == '-' || c == '.'; })) {
     return absl::OkStatus();
   }
   return Invalid(
-      "the collection name {} is not valid; expected 1 to {} ASCII letters, digits, '_', '-' and '.', starting with a "
+      "the {} {} is not valid; expected 1 to {} ASCII letters, digits, '_', '-' and '.', starting with a "
       "letter, a digit or '_'",
-      Quote(name), limits::kCollectionNameBytes);
+      what, Quote(name), limits::kCollectionNameBytes);
 }
 
 std::string NewDatabaseName(const std::string& name) {
   std::random_device random;
   return fmt::format("{}@{:08x}{:08x}", name, random(), random());
 }
+
+std::string CollectionOf(const std::string& database) { return database.substr(0, database.find('@')); }
 
 }  // namespace
 
@@ -37,14 +39,81 @@ absl::StatusOr<std::unique_ptr<Catalog>> Catalog::Open(Store* store, const Colle
   std::unique_ptr<Catalog> catalog(new Catalog(store, options, observer));
   KNN_ASSIGN_OR_RETURN(const std::vector<std::string> databases, store->List());
   for (const std::string& database : databases) {
-    const std::string name = database.substr(0, database.find('@'));
+    if (database == kAliasDatabase) continue;
+    const std::string name = CollectionOf(database);
     if (const auto other = catalog->entries_.find(name); other != catalog->entries_.end()) {
       return Error(absl::StatusCode::kFailedPrecondition, "both {} and {} hold collection {}; move one of them away",
                    other->second.database, database, Quote(name));
     }
     catalog->entries_.emplace(name, catalog->OpenEntry(name, database));
   }
+  if (const absl::Status status = catalog->LoadAliases(); !status.ok()) observer->OnError("", status);
   return catalog;
+}
+
+absl::Status Catalog::LoadAliases() {
+  absl::StatusOr<AliasTable> aliases = ReadAliases(store_);
+  if (aliases.ok()) {
+    std::erase_if(*aliases, [&](const auto& alias) {
+      const auto target = entries_.find(CollectionOf(alias.second));
+      return target == entries_.end() || target->second.database != alias.second || entries_.contains(alias.first);
+    });
+  } else {
+    aliases = At("the aliases could not be read", aliases.status());
+  }
+  const std::lock_guard lock(mutex_);
+  aliases_ = std::move(aliases);
+  return aliases_.status();
+}
+
+absl::Status Catalog::ChangeAliases(absl::FunctionRef<absl::Status(AliasTable&)> change) {
+  if (!aliases_.ok()) KNN_RETURN_IF_ERROR(LoadAliases());
+  AliasTable next = *aliases_;
+  KNN_RETURN_IF_ERROR(change(next));
+  if (const absl::Status status = WriteAliases(store_, next); !status.ok()) {
+    observer_.OnError("", status);
+    return At("the alias may or may not be stored; try again", status);
+  }
+  const std::lock_guard lock(mutex_);
+  aliases_ = std::move(next);
+  return absl::OkStatus();
+}
+
+absl::Status Catalog::SetAlias(const std::string& alias, const std::string& collection) {
+  KNN_RETURN_IF_ERROR(CheckName("alias", alias));
+  const std::lock_guard change_lock(change_mutex_);
+  KNN_ASSIGN_OR_RETURN(const Entry entry, FindEntry(collection));
+  KNN_RETURN_IF_ERROR(entry.collection.status());
+  if (entries_.contains(alias)) {
+    return Error(absl::StatusCode::kAlreadyExists, "{} is the name of a collection", Quote(alias));
+  }
+  return ChangeAliases([&](AliasTable& aliases) {
+    aliases[alias] = entry.database;
+    if (aliases.size() <= limits::kAliases) return absl::OkStatus();
+    return Error(absl::StatusCode::kResourceExhausted, "there are already {} aliases, the limit", limits::kAliases);
+  });
+}
+
+absl::Status Catalog::DeleteAlias(const std::string& alias) {
+  const std::lock_guard change_lock(change_mutex_);
+  return ChangeAliases([&](AliasTable& aliases) {
+    if (aliases.erase(alias) > 0) return absl::OkStatus();
+    return Error(absl::StatusCode::kNotFound, "there is no alias {}", Quote(alias));
+  });
+}
+
+void Catalog::ListAliases(v1::Collection& described) const {
+  if (!aliases_.ok()) return;
+  for (const auto& [alias, database] : *aliases_) {
+    if (CollectionOf(database) == described.name()) described.add_aliases(alias);
+  }
+}
+
+v1::Collection Catalog::Describe(const Collection& collection) const {
+  v1::Collection described = collection.Describe(/*in_full=*/true);
+  const std::lock_guard lock(mutex_);
+  ListAliases(described);
+  return described;
 }
 
 Catalog::Entry Catalog::OpenEntry(const std::string& name, const std::string& database) {
@@ -62,11 +131,12 @@ Catalog::Entry Catalog::OpenEntry(const std::string& name, const std::string& da
 }
 
 absl::StatusOr<std::shared_ptr<Collection>> Catalog::Create(const std::string& name, const v1::CollectionSpec& spec) {
-  KNN_RETURN_IF_ERROR(CheckName(name));
+  KNN_RETURN_IF_ERROR(CheckName("collection name", name));
   KNN_ASSIGN_OR_RETURN(const v1::CollectionSpec resolved, ResolveSpec(spec));
   const std::lock_guard change_lock(change_mutex_);
   if (entries_.contains(name))
     return Error(absl::StatusCode::kAlreadyExists, "collection {} already exists", Quote(name));
+  if (IsAlias(name)) return Error(absl::StatusCode::kAlreadyExists, "{} is an alias", Quote(name));
   if (entries_.size() >= limits::kCollections) {
     return Error(absl::StatusCode::kResourceExhausted, "there are already {} collections, the limit", entries_.size());
   }
@@ -86,6 +156,8 @@ absl::StatusOr<Catalog::Entry> Catalog::FindEntry(const std::string& name) const
   {
     const std::lock_guard lock(mutex_);
     if (const auto found = entries_.find(name); found != entries_.end()) return found->second;
+    if (IsAlias(name)) return entries_.at(CollectionOf(aliases_->at(name)));
+    if (!aliases_.ok()) return At(fmt::format("there is no collection {}", Quote(name)), aliases_.status());
   }
   if (name.empty()) return Invalid("no collection was named; set collection");
   return Error(absl::StatusCode::kNotFound, "there is no collection {}", Quote(name));
@@ -100,11 +172,17 @@ absl::Status Catalog::Drop(const std::string& name) {
   Entry entry;  // Outlives the locks, as letting go of a collection may wait for its build.
   const std::lock_guard change_lock(change_mutex_);
   KNN_ASSIGN_OR_RETURN(entry, FindEntry(name));
+  if (!entries_.contains(name)) {
+    return Error(absl::StatusCode::kFailedPrecondition, "{} is an alias of {}; delete the alias, or that collection",
+                 Quote(name), Quote(CollectionOf(entry.database)));
+  }
   if (entry.collection.ok()) (*entry.collection)->Close();
   KNN_RETURN_IF_ERROR(store_.Destroy(entry.database));
   observer_.OnDrop(name);
   const std::lock_guard lock(mutex_);
   entries_.erase(name);
+  // The stored ones name a database that never comes back.
+  if (aliases_.ok()) std::erase_if(*aliases_, [&](const auto& alias) { return alias.second == entry.database; });
   return absl::OkStatus();
 }
 
@@ -116,6 +194,7 @@ std::vector<v1::Collection> Catalog::List(const std::string& first, size_t limit
     v1::Collection& described =
         list.emplace_back(collection.ok() ? (*collection)->Describe(/*in_full=*/false) : v1::Collection());
     described.set_name(at->first);
+    ListAliases(described);
     described.set_failure(std::string(collection.status().message()));
   }
   return list;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/collection/collection.h"
+#include "core/store/aliases.h"
 #include "core/store/store.h"
 
 namespace knn {
@@ -20,11 +21,16 @@ class Catalog {
                                                        Observer* observer);
 
   absl::StatusOr<std::shared_ptr<Collection>> Create(const std::string& name, const v1::CollectionSpec& spec);
-  // NOT_FOUND, or why the collection could not be opened.
+  // By its name or an alias. Otherwise NOT_FOUND, or why the collection could not be opened.
   absl::StatusOr<std::shared_ptr<Collection>> Find(const std::string& name) const;
   // Calls that already hold the collection can still read it.
   absl::Status Drop(const std::string& name);
 
+  absl::Status SetAlias(const std::string& alias, const std::string& collection);
+  absl::Status DeleteAlias(const std::string& alias);
+
+  // A full description, with the aliases.
+  v1::Collection Describe(const Collection& collection) const;
   // Brief descriptions of up to `limit` collections, in name order from `first` on.
   std::vector<v1::Collection> List(const std::string& first, size_t limit) const;
 
@@ -39,14 +45,21 @@ class Catalog {
 
   Entry OpenEntry(const std::string& name, const std::string& database);
   absl::StatusOr<Entry> FindEntry(const std::string& name) const;
+  // These two need change_mutex_ or mutex_.
+  bool IsAlias(const std::string& name) const { return aliases_.ok() && aliases_->contains(name); }
+  void ListAliases(v1::Collection& described) const;
+  // These two need change_mutex_.
+  absl::Status LoadAliases();
+  absl::Status ChangeAliases(absl::FunctionRef<absl::Status(AliasTable&)> change);
 
   Store& store_;
   const CollectionOptions options_;
   Observer& observer_;
 
-  std::mutex change_mutex_;   // Held through Create and Drop, so that Find never waits for the disk.
-  mutable std::mutex mutex_;  // Guards entries_, which changes only under both.
+  std::mutex change_mutex_;   // Held through each change, so that Find never waits for the disk.
+  mutable std::mutex mutex_;  // Guards the rest, which changes only under both.
   std::map<std::string, Entry> entries_;
+  absl::StatusOr<AliasTable> aliases_;  // Only those whose collections exist.
 };
 
 }  // namespace knn

@@ -1,15 +1,26 @@
 #include "core/collection/collection.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/data/status.h"
-#include "core/search/index_choice.h"
+#include "core/parallel/parallel_for.h"
 
 namespace knn {
 namespace {
 
 std::shared_ptr<const Snapshot> SnapshotOf(const std::shared_ptr<const State>& state) {
   return {state, &state->snapshot};
+}
+
+IndexChoice ChoiceOf(const Snapshot& snapshot) {
+  const v1::Index& index = snapshot.schema().spec().index();
+  if (!index.has_auto_()) return {.index = index.kind_case(), .reason = ""};
+  const std::span<const SegmentView> sealed = snapshot.views().first(snapshot.sealed_count());
+  if (sealed.empty()) return {.index = v1::Index::kFlat, .reason = "no index has been built yet"};
+  return std::ranges::max_element(sealed, {}, [](const SegmentView& view) { return view.live().count(); })
+      ->segment()
+      .choice();
 }
 
 }  // namespace
@@ -28,7 +39,7 @@ Collection::Collection(std::string name, std::unique_ptr<Journal> journal, const
 
 template <typename Request>
 absl::StatusOr<store::v1::Receipt> Collection::Commit(const Request& request) {
-  KNN_ASSIGN_OR_RETURN(Write write, Write::Read(snapshot()->schema(), request));
+  KNN_ASSIGN_OR_RETURN(Write write, Write::Read(snapshot()->space().shared_schema(), request));
   absl::StatusOr<store::v1::Receipt> receipt = journal_->Commit(std::move(write));
   if (builder_) builder_->NoteWrite();
   return receipt;
@@ -43,6 +54,21 @@ absl::Status Collection::Upsert(const v1::UpsertPointsRequest& request, v1::Upse
   for (uint64_t i = 0; i < receipt.assigned_count(); ++i)
     response.add_assigned_ids(AssignedId(receipt.first_assigned() + i));
   return absl::OkStatus();
+}
+
+absl::Status Collection::Update(const v1::UpdatePointsRequest& request, v1::UpdatePointsResponse& response,
+                                const IsCancelled& is_cancelled) {
+  if (builder_ && !builder_->WaitForRoom(is_cancelled)) return absl::CancelledError("the write was cancelled");
+  KNN_ASSIGN_OR_RETURN(const store::v1::Receipt receipt, Commit(request));
+  response.set_updated_count(receipt.removed_count());
+  return absl::OkStatus();
+}
+
+absl::Status Collection::Alter(const v1::UpdateCollectionRequest& request) {
+  absl::Status status;
+  RunInBackground([&] { status = journal_->Alter(request); });
+  if (builder_) builder_->NoteWrite();
+  return status;
 }
 
 absl::Status Collection::Delete(const v1::DeletePointsRequest& request, v1::DeletePointsResponse& response) {
@@ -87,7 +113,10 @@ v1::Collection Collection::Describe(bool in_full) const {
   out.set_labeled_count(snapshot.count(Eligible::kLabeled));
   out.set_targeted_count(snapshot.count(Eligible::kTargeted));
   out.set_settled(state->is_settled());
-  *out.mutable_active_index() = ChooseIndex(snapshot.space());
+  const IndexChoice choice = ChoiceOf(snapshot);
+  v1::Index::GetReflection()->MutableMessage(out.mutable_active_index(),
+                                             v1::Index::descriptor()->FindFieldByNumber(choice.index));
+  out.set_index_reason(choice.reason);
   out.set_segment_count(snapshot.sealed_count());
   out.set_tail_size(snapshot.tail_size());
   out.set_memory_bytes(snapshot.bytes());

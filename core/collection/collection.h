@@ -25,7 +25,12 @@ class Collection {
 
   absl::Status Upsert(const v1::UpsertPointsRequest& request, v1::UpsertPointsResponse& response,
                       const IsCancelled& is_cancelled = nullptr);
+  absl::Status Update(const v1::UpdatePointsRequest& request, v1::UpdatePointsResponse& response,
+                      const IsCancelled& is_cancelled = nullptr);
   absl::Status Delete(const v1::DeletePointsRequest& request, v1::DeletePointsResponse& response);
+
+  // Returns once the new settings are stored and in use.
+  absl::Status Alter(const v1::UpdateCollectionRequest& request);
 
   // The points as they are now. Never waits.
   std::shared_ptr<const Snapshot> snapshot() const;

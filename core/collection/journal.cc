@@ -4,7 +4,9 @@
 #include <chrono>
 #include <utility>
 
+#include "core/collection/checks.h"
 #include "core/data/status.h"
+#include "core/features/fit.h"
 #include "core/features/spec.h"
 
 namespace knn {
@@ -15,16 +17,26 @@ using Clock = std::chrono::steady_clock;
 // A build catches up this many times without the lock. Writers wait while it replays what is left.
 constexpr int kUnlockedReplays = 3;
 
+store::v1::Progress ProgressOf(const State& state) {
+  store::v1::Progress progress;
+  progress.set_sequence(state.sequence);
+  progress.set_next_id(state.next_id);
+  return progress;
+}
+
+absl::Status Unsuited(const absl::Status& error) {
+  if (error.ok()) return error;
+  return absl::FailedPreconditionError("the points do not suit the new settings: " + std::string(error.message()));
+}
+
 }  // namespace
 
 Journal::Journal(std::string name, Ledger ledger, Observer* observer)
     : name_(std::move(name)), observer_(*observer), ledger_(std::move(ledger)) {}
 
 absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(std::string name, Ledger ledger, Observer* observer) {
-  KNN_ASSIGN_OR_RETURN(const store::v1::Manifest manifest, ledger.ReadManifest());
-  KNN_ASSIGN_OR_RETURN(v1::CollectionSpec spec, ResolveSpec(manifest.spec()));
   std::unique_ptr<Journal> journal(new Journal(std::move(name), std::move(ledger), observer));
-  KNN_RETURN_IF_ERROR(journal->Load(std::make_shared<Schema>(std::move(spec))));
+  KNN_RETURN_IF_ERROR(journal->Load());
   return journal;
 }
 
@@ -64,12 +76,9 @@ absl::Status Journal::CommitGroup(const std::vector<Pending*>& group) noexcept {
   for (Pending* member : group) member->outcome = Stage(member->write, next, records, now);
   if (records.empty()) return absl::OkStatus();
 
-  store::v1::Progress progress;
-  progress.set_sequence(next.sequence);
-  progress.set_next_id(next.next_id);
   const Clock::time_point start = Clock::now();
-  if (const absl::Status status = ledger_->Commit(records, progress, now); !status.ok()) {
-    unsure_ = true;
+  if (const absl::Status status = ledger_->Commit(records, ProgressOf(next), now); !status.ok()) {
+    unsure_ = Doubt::kPoints;
     observer_.OnError(name_, status);
     return At("the write may or may not be stored; retry it with the same request_id", status);
   }
@@ -96,13 +105,15 @@ absl::StatusOr<store::v1::Receipt> Journal::Stage(Write& write, State& state, st
 
 absl::Status Journal::Recover() {
   KNN_ASSIGN_OR_RETURN(const store::v1::Progress progress, ledger_->ReadProgress());
-  const std::shared_ptr<const State> current = state();
-  if (progress.sequence() != current->sequence) KNN_RETURN_IF_ERROR(Load(current->snapshot.space().shared_schema()));
-  unsure_ = false;
+  if (progress.sequence() != state()->sequence || unsure_ == Doubt::kSettings) KNN_RETURN_IF_ERROR(Load());
+  unsure_.reset();
   return absl::OkStatus();
 }
 
-absl::Status Journal::Load(const std::shared_ptr<const Schema>& schema) {
+absl::Status Journal::Load() {
+  KNN_ASSIGN_OR_RETURN(const store::v1::Manifest manifest, ledger_->ReadManifest());
+  KNN_ASSIGN_OR_RETURN(v1::CollectionSpec spec, ResolveSpec(manifest.spec()));
+  const auto schema = std::make_shared<const Schema>(std::move(spec));
   KNN_ASSIGN_OR_RETURN(Ledger::Contents contents, ledger_->ReadContents(*schema));
   replay_.reset();
   Publish({.snapshot = Snapshot(std::make_shared<Space>(schema, std::move(contents.fit)), std::move(contents.points)),
@@ -127,31 +138,86 @@ std::optional<uint64_t> Journal::Build(absl::FunctionRef<std::optional<BuildPlan
     size_t points = 0;
     for (const SegmentView& view : next.snapshot.views().subspan(chosen->first_view)) points += view.live().count();
     next.Build(*chosen);
-    if (!ReplayAndPublish(std::move(next), chosen->refit)) continue;
+    if (!*Replay(next, write_lock, [](const Change& /*change*/) { return absl::OkStatus(); })) continue;
+    // Reads go on when the disk is full. The fit follows from the points, so after a restart it is made again. Settings
+    // that may have been stored keep the fit that goes with them.
+    if (chosen->refit && unsure_ != Doubt::kSettings) {
+      if (const absl::Status status = ledger_->SetFit(next.snapshot.space().fit()); !status.ok()) {
+        observer_.OnError(name_, status);
+      }
+    }
+    Publish(std::move(next));
+    write_lock.unlock();
     observer_.OnBuild(name_, points, chosen->refit, Clock::now() - start);
     return sequence;
   }
 }
 
-bool Journal::ReplayAndPublish(State built, bool refitted) {
+absl::Status Journal::Alter(const v1::UpdateCollectionRequest& request) {
+  const std::lock_guard build_lock(build_mutex_);
+  while (true) {
+    const absl::StatusOr<bool> done = TryToAlter(request);
+    if (!done.ok() || *done) return done.status();
+  }
+}
+
+absl::StatusOr<bool> Journal::TryToAlter(const v1::UpdateCollectionRequest& request) {
   std::unique_lock write_lock(write_mutex_);
-  for (int round = 0; replay_ && !replay_->empty(); ++round) {
+  KNN_RETURN_IF_ERROR(CheckOpen());
+  if (unsure_) KNN_RETURN_IF_ERROR(Recover());
+  State next = *state();
+  KNN_ASSIGN_OR_RETURN(v1::CollectionSpec spec, UpdateSpec(next.snapshot.schema().spec(), request));
+  const auto schema = std::make_shared<const Schema>(std::move(spec));
+  if (request.freeze_fit() && (!NeedsFit(*schema) || next.snapshot.count() == 0)) {
+    return absl::FailedPreconditionError(NeedsFit(*schema) ? "there are no points to make a fit of"
+                                                           : "there is no fit to freeze, as these features need none");
+  }
+  replay_.emplace();
+  write_lock.unlock();
+
+  const Clock::time_point start = Clock::now();
+  const uint64_t fit_version = next.snapshot.space().fit().version();
+  if (const absl::Status status = CheckSuits(next.snapshot, *schema); !status.ok()) {
+    write_lock.lock();
+    replay_.reset();
+    return Unsuited(status);
+  }
+  next.Alter(schema, request.has_freeze_fit() ? std::optional(request.freeze_fit()) : std::nullopt);
+  const auto check = [&](const Change& change) {
+    return change.upserts ? Unsuited(CheckValues(*change.upserts, *schema)) : absl::OkStatus();
+  };
+  KNN_ASSIGN_OR_RETURN(const bool current, Replay(next, write_lock, check));
+  // A write that failed meanwhile may be on disk, and has not been checked.
+  if (!current || unsure_) return false;
+  KNN_RETURN_IF_ERROR(Unsuited(CheckCategories(next.snapshot, *schema)));
+  const v1::Fit& fit = next.snapshot.space().fit();
+  if (const absl::Status status = ledger_->SetSpec(name_, schema->spec(), fit, ProgressOf(next)); !status.ok()) {
+    unsure_ = Doubt::kSettings;
+    observer_.OnError(name_, status);
+    return At("the settings may or may not be stored; try again", status);
+  }
+  observer_.OnBuild(name_, next.snapshot.count(), fit.version() != fit_version, Clock::now() - start);
+  Publish(std::move(next));
+  return true;
+}
+
+absl::StatusOr<bool> Journal::Replay(State& built, std::unique_lock<std::mutex>& write_lock,
+                                     absl::FunctionRef<absl::Status(const Change&)> check) {
+  write_lock.lock();
+  absl::Status status;
+  for (int round = 0; status.ok() && replay_ && !replay_->empty(); ++round) {
     const std::vector<Change> changes = std::exchange(*replay_, {});
     if (round < kUnlockedReplays) write_lock.unlock();
-    for (const Change& change : changes) built.Apply(change);
+    for (const Change& change : changes) {
+      status.Update(check(change));
+      if (status.ok()) built.Apply(change);
+    }
     if (!write_lock) write_lock.lock();
   }
-  if (!replay_) return false;
-  replay_.reset();
+  const bool current = std::exchange(replay_, std::nullopt).has_value();
+  KNN_RETURN_IF_ERROR(status);
   built.next_id = state()->next_id;
-  // Reads go on when the disk is full. The fit follows from the points, so after a restart it is made again.
-  if (refitted) {
-    if (const absl::Status status = ledger_->SetFit(built.snapshot.space().fit()); !status.ok()) {
-      observer_.OnError(name_, status);
-    }
-  }
-  Publish(std::move(built));
-  return true;
+  return current;
 }
 
 void Journal::Close() {

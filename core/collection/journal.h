@@ -12,6 +12,7 @@
 #include "core/collection/state.h"
 #include "core/collection/write.h"
 #include "core/store/ledger.h"
+#include "knn/v1/collection_service.pb.h"
 
 namespace knn {
 
@@ -33,12 +34,17 @@ class Journal {
   // nothing once the journal is closed.
   std::optional<uint64_t> Build(absl::FunctionRef<std::optional<BuildPlan>(const State&)> plan);
 
+  // Changes the settings in the same way, and returns once they are stored and published.
+  absl::Status Alter(const v1::UpdateCollectionRequest& request);
+
   // Lets go of the database. Writes then fail with NOT_FOUND, and builds do nothing.
   void Close();
   // That NOT_FOUND, once it is closed.
   absl::Status CheckOpen() const;
 
  private:
+  enum class Doubt { kPoints, kSettings };
+
   struct Pending {
     Write write;
     std::optional<absl::StatusOr<store::v1::Receipt>> outcome;
@@ -47,7 +53,7 @@ class Journal {
   Journal(std::string name, Ledger ledger, Observer* observer);
 
   // These need write_mutex_.
-  absl::Status Load(const std::shared_ptr<const Schema>& schema);
+  absl::Status Load();
   absl::Status Recover();
   // Running out of memory halfway could leave the disk ahead of the state, so it ends the process instead.
   absl::Status CommitGroup(const std::vector<Pending*>& group) noexcept;
@@ -55,8 +61,12 @@ class Journal {
   absl::StatusOr<store::v1::Receipt> Stage(Write& write, State& state, std::vector<Record>& records, Ledger::Time now);
   void Publish(State state);
 
-  // Returns false if the build has been overtaken by a reload or by Close.
-  bool ReplayAndPublish(State built, bool refitted);
+  // Applies to `built` the writes that came during its build, each once `check` has passed it. Returns with
+  // write_mutex_ held by `write_lock`, and with false if the build has been overtaken by a reload or by Close.
+  absl::StatusOr<bool> Replay(State& built, std::unique_lock<std::mutex>& write_lock,
+                              absl::FunctionRef<absl::Status(const Change&)> check);
+  // Returns false if it has been overtaken. Needs build_mutex_.
+  absl::StatusOr<bool> TryToAlter(const v1::UpdateCollectionRequest& request);
 
   const std::string name_;
   Observer& observer_;
@@ -66,7 +76,7 @@ class Journal {
 
   std::mutex write_mutex_;  // Guards the next three, and is held to publish.
   std::optional<Ledger> ledger_;
-  bool unsure_ = false;                        // A write failed, and may be on disk all the same.
+  std::optional<Doubt> unsure_;                // A write of this failed, and may be on disk all the same.
   std::optional<std::vector<Change>> replay_;  // What the running build has yet to see.
 
   mutable std::mutex mutex_;  // Guards the next two. Taken last, and held only for a moment.

@@ -1,11 +1,23 @@
 #include "core/collection/state.h"
 
 #include <algorithm>
+#include <string>
+#include <utility>
 
 #include "core/features/embedding.h"
 #include "core/features/fit.h"
 
 namespace knn {
+namespace {
+
+// The settings that segments are built from.
+std::string BuildSettings(v1::CollectionSpec spec) {
+  spec.clear_default_k();
+  spec.clear_default_weighting();
+  return spec.SerializeAsString();
+}
+
+}  // namespace
 
 size_t State::Apply(const Change& change) {
   const size_t removed = snapshot.Apply(change);
@@ -20,13 +32,38 @@ size_t State::Apply(const Change& change) {
 
 void State::Build(BuildPlan plan) {
   if (!plan.refit) return snapshot.Merge(plan.first_view);
-  snapshot.Refit(sequence);
+  Refit(std::shared_ptr(snapshot.space().shared_schema()), /*frozen=*/false);
+}
+
+void State::Alter(const std::shared_ptr<const Schema>& schema, std::optional<bool> freeze) {
+  v1::Fit fit = snapshot.space().fit();
+  const bool frozen = NeedsFit(*schema) && freeze.value_or(fit.frozen());
+  const bool catches_up = frozen != fit.frozen() && fit.version() != sequence;
+  if (NeedsFit(*schema) && (catches_up || !SharesFit(snapshot.schema(), *schema))) {
+    ++sequence;
+    return Refit(schema, frozen);
+  }
+  if (!NeedsFit(*schema)) fit.Clear();
+  fit.set_frozen(frozen);
+  if (BuildSettings(snapshot.schema().spec()) == BuildSettings(schema->spec()))
+    return snapshot.Relabel(schema, std::move(fit));
+  snapshot.Rebuild(schema, [&](const Rows& /*rows*/) { return fit; });
+}
+
+void State::Refit(const std::shared_ptr<const Schema>& schema, bool frozen) {
+  snapshot.Rebuild(schema, [&](const Rows& rows) {
+    v1::Fit fit = FitRows(schema, rows);
+    fit.set_version(sequence);
+    fit.set_frozen(frozen);
+    return fit;
+  });
   changed_rows = 0;
   has_new_category = false;
 }
 
 bool State::has_stale_fit() const {
-  return NeedsFit(snapshot.schema()) && snapshot.space().fit().version() != sequence;
+  const v1::Fit& fit = snapshot.space().fit();
+  return NeedsFit(snapshot.schema()) && !fit.frozen() && fit.version() != sequence;
 }
 
 bool State::is_small(const CollectionOptions& options) const {

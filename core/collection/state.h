@@ -19,8 +19,11 @@ struct State {
   // The one function by which every write takes effect. Returns the number of points removed or replaced.
   size_t Apply(const Change& change);
   void Build(BuildPlan plan);
+  // Moves to a schema with the same features, whose metric suits the points, and rebuilds what that calls for. `freeze`
+  // is as in UpdateCollection.
+  void Alter(const std::shared_ptr<const Schema>& schema, std::optional<bool> freeze);
 
-  // Whether there are writes that the fit has not seen. A fit's version is the sequence that it was made at.
+  // Whether the fit has yet to see some writes. A fit's version is the sequence that it was made at.
   bool has_stale_fit() const;
   bool is_settled() const { return snapshot.is_compact() && !has_stale_fit(); }
   bool is_small(const CollectionOptions& options) const;
@@ -33,8 +36,11 @@ struct State {
   // The build that is due even though writes go on, if any.
   std::optional<BuildPlan> PlanUpkeep(const CollectionOptions& options) const;
 
+  // Rebuilds everything under a schema and a new fit.
+  void Refit(const std::shared_ptr<const Schema>& schema, bool frozen);
+
   Snapshot snapshot;
-  uint64_t sequence = 0;  // The number of writes that changed something.
+  uint64_t sequence = 0;  // The number of writes that changed the points, or the fit's settings.
   uint64_t next_id = 0;
   // Since the fit was made, or the collection opened.
   size_t changed_rows = 0;

@@ -6,11 +6,14 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <numeric>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "core/collection/checks.h"
 #include "core/data/point_messages.h"
+#include "core/data/point_update.h"
 #include "core/data/status.h"
 #include "core/search/id_cursor.h"
 #include "core/store/stored_points.h"
@@ -75,40 +78,6 @@ TextColumn AssignIds(const State& state, const TextColumn& given, store::v1::Rec
   return ids;
 }
 
-size_t CountCategories(const Snapshot& snapshot, size_t slot, bool live_only) {
-  absl::flat_hash_set<std::string_view> categories;
-  for (const SegmentView& view : snapshot.views()) {
-    const CodedColumn& column = view.segment().points().rows.categories[slot];
-    std::vector<bool> used(column.dictionary.size(), !live_only);
-    for (size_t row = 0; live_only && row < column.codes.size(); ++row) {
-      if (column.has(row) && view.live().contains(row)) used[column.codes[row]] = true;
-    }
-    for (size_t code = 0; code < used.size(); ++code) {
-      if (used[code]) categories.insert(column.dictionary[code]);
-    }
-  }
-  return categories.size();
-}
-
-absl::Status CheckCategories(const Snapshot& snapshot, bool live_only) {
-  const Schema& schema = snapshot.schema();
-  size_t total = 0;
-  for (size_t slot = 0; slot < schema.nominal_features().size(); ++slot) {
-    const size_t count = CountCategories(snapshot, slot, live_only);
-    total += count;
-    if (count > limits::kCategories) {
-      return Invalid("column {} would have {} categories; the limit is {}",
-                     Quote(schema.column(schema.nominal_features()[slot]).name()), count, limits::kCategories);
-    }
-  }
-  if (schema.spec().metric().has_mahalanobis()) {
-    // Each nominal column may have one more category, for missing.
-    return CheckCount("under mahalanobis, columns plus categories", schema.feature_count() + total,
-                      limits::kWhitenedDimensions);
-  }
-  return CheckCount("the number of categories over all columns", total, limits::kTotalCategories);
-}
-
 absl::Status CheckNoneStored(const Snapshot& snapshot, const TextColumn& ids) {
   for (size_t row = 0; row < ids.size(); ++row) {
     if (snapshot.Find(ids[row])) {
@@ -118,15 +87,40 @@ absl::Status CheckNoneStored(const Snapshot& snapshot, const TextColumn& ids) {
   return absl::OkStatus();
 }
 
+// The stored points with the updates applied.
+absl::StatusOr<Points> Updated(const Snapshot& snapshot, const std::vector<v1::PointUpdate>& updates) {
+  std::vector<uint32_t> order(updates.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](uint32_t row) { return std::string_view(updates[row].id()); });
+  Points points(snapshot.schema());
+  Coder labels(&points.labels.dictionary);
+  std::vector<RowRef> refs;
+  for (auto next = order.begin(); next != order.end();) {
+    const std::string& id = updates[*next].id();
+    const std::optional<RowRef> ref = snapshot.Find(id);
+    if (!ref) return Error(absl::StatusCode::kNotFound, "row {}: there is no point {}", *next, Quote(id));
+    v1::Point point;
+    WriteAllButFeatures(snapshot.points(*ref), ref->row, point);
+    for (; next != order.end() && updates[*next].id() == id; ++next) ApplyUpdate(updates[*next], point);
+    if (const absl::Status status = AppendAllButFeatures(point, labels, points); !status.ok()) {
+      return At(fmt::format("row {}", next[-1]), status);
+    }
+    refs.push_back(*ref);
+  }
+  points.rows = snapshot.GatherRows(refs);
+  return points;
+}
+
 }  // namespace
 
 std::string AssignedId(uint64_t number) { return fmt::format(FMT_COMPILE("{:0{}}"), number, kAssignedIdDigits); }
 
-absl::StatusOr<Write> Write::Read(const Schema& schema, const v1::UpsertPointsRequest& request) {
+absl::StatusOr<Write> Write::Read(const std::shared_ptr<const Schema>& schema, const v1::UpsertPointsRequest& request) {
   KNN_RETURN_IF_ERROR(CheckText("request_id", request.request_id(), /*may_be_empty=*/true));
   Write write;
-  KNN_ASSIGN_OR_RETURN(write.upserts, ReadPoints(schema, request));
-  write.encoded_upserts = EncodePoints(*write.upserts);
+  KNN_ASSIGN_OR_RETURN(write.upserts, ReadPoints(*schema, request));
+  write.read_by = schema;
+  write.encoded_upserts = EncodePoints(*schema, *write.upserts);
   write.insert_only = request.insert_only();
   write.request_id = request.request_id();
   if (!write.request_id.empty()) {
@@ -135,7 +129,25 @@ absl::StatusOr<Write> Write::Read(const Schema& schema, const v1::UpsertPointsRe
   return write;
 }
 
-absl::StatusOr<Write> Write::Read(const Schema& schema, const v1::DeletePointsRequest& request) {
+absl::StatusOr<Write> Write::Read(const std::shared_ptr<const Schema>& /*schema*/,
+                                  const v1::UpdatePointsRequest& request) {
+  KNN_RETURN_IF_ERROR(CheckText("request_id", request.request_id(), /*may_be_empty=*/true));
+  if (request.updates().empty()) return Invalid("the request has no updates");
+  KNN_RETURN_IF_ERROR(CheckCount("the number of updates", request.updates_size(), limits::kRowsPerRequest));
+  Write write;
+  TextColumn encoded;
+  for (const v1::PointUpdate& update : request.updates()) {
+    if (const absl::Status status = CheckUpdate(update); !status.ok()) {
+      return At(fmt::format("row {}", write.updates.size()), status);
+    }
+    encoded.push_back(EncodeInKeyOrder(write.updates.emplace_back(update)));
+  }
+  write.request_id = request.request_id();
+  write.fingerprint = Fingerprint(4, encoded);
+  return write;
+}
+
+absl::StatusOr<Write> Write::Read(const std::shared_ptr<const Schema>& schema, const v1::DeletePointsRequest& request) {
   KNN_RETURN_IF_ERROR(CheckText("request_id", request.request_id(), /*may_be_empty=*/true));
   const int ways = (request.ids().empty() ? 0 : 1) + (request.has_filter() ? 1 : 0) + (request.all() ? 1 : 0);
   if (ways > 1) return Invalid("give only one of ids, filter and all");
@@ -153,7 +165,7 @@ absl::StatusOr<Write> Write::Read(const Schema& schema, const v1::DeletePointsRe
   write.deletion.deletes_all = request.all();
   write.request_id = request.request_id();
   if (request.has_filter()) {
-    KNN_ASSIGN_OR_RETURN(write.filter, Filter::Read(schema, request.filter()));
+    KNN_ASSIGN_OR_RETURN(write.filter, Filter::Read(*schema, request.filter()));
     ids.push_back(write.filter->key());
   }
   write.fingerprint = Fingerprint(write.filter ? 3 : 2, ids);
@@ -171,25 +183,27 @@ absl::StatusOr<Record> Write::ApplyTo(State& state) {
     while (const std::optional<RowRef> ref = cursor.Next())
       record.change.deletes.push_back(passed.points(*ref).ids[ref->row]);
   }
+  const Schema& schema = state.snapshot.schema();
+  if (!updates.empty()) {
+    KNN_ASSIGN_OR_RETURN(upserts, Updated(state.snapshot, updates));
+    encoded_upserts = EncodePoints(schema, *upserts);
+  }
   if (!upserts) {
     receipt.set_removed_count(state.Apply(record.change));
     return record;
   }
 
   upserts->ids = AssignIds(state, upserts->ids, receipt);
+  if (read_by && read_by.get() != &schema) KNN_RETURN_IF_ERROR(CheckValues(*upserts, schema));
   const std::vector<RowRef> kept = LastUses(upserts->ids);
-  record.change.upserts =
-      std::make_shared<Points>(Points::Gather(state.snapshot.schema(), std::array{&std::as_const(*upserts)}, kept));
+  record.change.upserts = std::make_shared<Points>(Points::Gather(schema, std::array{&std::as_const(*upserts)}, kept));
   record.encoded_upserts = TextColumn::Gather(std::array{&std::as_const(encoded_upserts)}, kept);
 
   State next = state;
   receipt.set_removed_count(next.Apply(record.change));
   receipt.set_inserted_count(kept.size() - receipt.removed_count());
   if (insert_only && receipt.removed_count() > 0) KNN_RETURN_IF_ERROR(CheckNoneStored(state.snapshot, upserts->ids));
-  // Reading the dictionaries is quick, and nearly always enough.
-  if (!CheckCategories(next.snapshot, /*live_only=*/false).ok()) {
-    KNN_RETURN_IF_ERROR(CheckCategories(next.snapshot, /*live_only=*/true));
-  }
+  KNN_RETURN_IF_ERROR(CheckCategories(next.snapshot, schema));
   next.next_id = std::max(next.next_id, receipt.first_assigned() + receipt.assigned_count());
   state = std::move(next);
   return record;

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/collection/state.h"
@@ -14,8 +16,12 @@ namespace knn {
 
 // A request that is valid in itself. Reading one needs no lock.
 struct Write {
-  static absl::StatusOr<Write> Read(const Schema& schema, const v1::UpsertPointsRequest& request);
-  static absl::StatusOr<Write> Read(const Schema& schema, const v1::DeletePointsRequest& request);
+  static absl::StatusOr<Write> Read(const std::shared_ptr<const Schema>& schema,
+                                    const v1::UpsertPointsRequest& request);
+  static absl::StatusOr<Write> Read(const std::shared_ptr<const Schema>& schema,
+                                    const v1::UpdatePointsRequest& request);
+  static absl::StatusOr<Write> Read(const std::shared_ptr<const Schema>& schema,
+                                    const v1::DeletePointsRequest& request);
 
   // Checks the write against the points that are there, assigns its ids, and applies it to `state`, which an error
   // leaves as it was. Uses the write up.
@@ -23,9 +29,11 @@ struct Write {
 
   std::optional<Points> upserts;  // In the request's order, with empty ids where it gave none.
   TextColumn encoded_upserts;
+  std::shared_ptr<const Schema> read_by;  // Of the upserts. The collection's may have changed since.
   bool insert_only = false;
-  Change deletion;               // If there are no upserts.
-  std::optional<Filter> filter;  // If set, the points to delete.
+  std::vector<v1::PointUpdate> updates;  // They become upserts of the whole points.
+  Change deletion;                       // If there are neither.
+  std::optional<Filter> filter;          // If set, the points to delete.
   std::string request_id;
   uint32_t fingerprint = 0;
 };

@@ -52,7 +52,8 @@ class Filter::Reader {
       node.kind = Node::Kind::kAttribute;
       node.attribute = test.attribute();
     } else if (test.has_column()) {
-      if (!schema_.is_table()) return Invalid("the collection holds vectors, which have no columns");
+      if (!schema_.is_table())
+        return Invalid("the collection holds {}s, which have no columns", NounFor(schema_.kind()));
       KNN_ASSIGN_OR_RETURN(feature, schema_.FindColumn(test.column()));
       node.kind =
           schema_.column(*feature).type() == v1::COLUMN_TYPE_NOMINAL ? Node::Kind::kCategories : Node::Kind::kNumbers;

@@ -14,8 +14,7 @@ namespace knn {
 namespace {
 
 absl::StatusOr<std::string> EncodeAttributes(const v1::Point& point) {
-  std::string encoded;
-  if (point.attributes().empty()) return encoded;
+  if (point.attributes().empty()) return std::string();
   for (const auto& [name, value] : point.attributes()) {
     KNN_RETURN_IF_ERROR(CheckText("the attribute name", name));
     if (value.kind_case() == v1::Attribute::KIND_NOT_SET) return Invalid("attribute {} has no value", Quote(name));
@@ -26,31 +25,7 @@ absl::StatusOr<std::string> EncodeAttributes(const v1::Point& point) {
   store::v1::Attributes attributes;
   *attributes.mutable_values() = point.attributes();
   KNN_RETURN_IF_ERROR(CheckCount("the attributes' size in bytes", attributes.ByteSizeLong(), limits::kAttributeBytes));
-  {
-    // In key order, so that a retried request has the same fingerprint.
-    google::protobuf::io::StringOutputStream sink(&encoded);
-    google::protobuf::io::CodedOutputStream stream(&sink);
-    stream.SetSerializationDeterministic(true);
-    attributes.SerializeToCodedStream(&stream);
-  }
-  return encoded;
-}
-
-absl::Status AppendAllButFeatures(const v1::Point& point, Coder& labels, Points& out) {
-  KNN_RETURN_IF_ERROR(CheckText("the id", point.id(), /*may_be_empty=*/true));
-  if (point.has_label()) KNN_RETURN_IF_ERROR(CheckText("the label", point.label()));
-  const std::span targets(point.targets().data(), point.targets_size());
-  if (!targets.empty() && targets.size() != out.target_count) {
-    return Invalid("there are {} targets; the collection has {} (see target_names)", targets.size(), out.target_count);
-  }
-  for (const double target : targets) KNN_RETURN_IF_ERROR(CheckNumber("the target", target, -limits::kMagnitude));
-  KNN_RETURN_IF_ERROR(CheckNumber("the weight", point.weight(), 0));
-  KNN_ASSIGN_OR_RETURN(const std::string attributes, EncodeAttributes(point));
-
-  out.ids.push_back(point.id());
-  out.labels.codes.push_back(point.has_label() ? labels(point.label()) : CodedColumn::kMissing);
-  out.AppendExtras(targets, point.has_weight() ? point.weight() : 1, attributes);
-  return absl::OkStatus();
+  return EncodeInKeyOrder(attributes);
 }
 
 absl::Status ReadFeatures(const Schema& schema, const v1::UpsertPointsRequest& request, Rows& rows) {
@@ -89,7 +64,62 @@ void WriteRow(const Schema& schema, const Rows& rows, size_t row, google::protob
   }
 }
 
+void WriteFeatures(const Schema& schema, const Rows& rows, size_t row, v1::Point& out) {
+  const SparseRows& sparse = rows.sparse;
+  switch (schema.kind()) {
+    case v1::CollectionSpec::kTable:
+      return WriteRow(schema, rows, row, *out.mutable_row());
+    case v1::CollectionSpec::kBits:
+      for (size_t bit = 0; bit < schema.length(); ++bit) {
+        out.mutable_bits()->push_back((rows.strings[row][bit / 8] & MaskOfBit(bit)) != 0 ? '1' : '0');
+      }
+      return;
+    case v1::CollectionSpec::kText:
+      return out.set_text(std::string(rows.strings[row]));
+    case v1::CollectionSpec::kSparse:
+      out.mutable_sparse()->mutable_indices()->Add(sparse.indices.begin() + sparse.begin(row),
+                                                   sparse.indices.begin() + sparse.end(row));
+      return out.mutable_sparse()->mutable_values()->Add(sparse.values.begin() + sparse.begin(row),
+                                                         sparse.values.begin() + sparse.end(row));
+    case v1::CollectionSpec::kTokens: {
+      v1::TokenSet& set = *out.mutable_tokens();
+      for (size_t i = sparse.begin(row); i < sparse.end(row); ++i) set.add_values()->assign(sparse.tokens[i]);
+      return;
+    }
+    default:
+      return out.mutable_vector()->mutable_values()->Add(rows.vector(row).begin(), rows.vector(row).end());
+  }
+}
+
 }  // namespace
+
+std::string EncodeInKeyOrder(const google::protobuf::MessageLite& message) {
+  std::string encoded;
+  {
+    google::protobuf::io::StringOutputStream sink(&encoded);
+    google::protobuf::io::CodedOutputStream stream(&sink);
+    stream.SetSerializationDeterministic(true);
+    message.SerializeToCodedStream(&stream);
+  }
+  return encoded;
+}
+
+absl::Status AppendAllButFeatures(const v1::Point& point, Coder& labels, Points& out) {
+  KNN_RETURN_IF_ERROR(CheckText("the id", point.id(), /*may_be_empty=*/true));
+  if (point.has_label()) KNN_RETURN_IF_ERROR(CheckText("the label", point.label()));
+  const std::span targets(point.targets().data(), point.targets_size());
+  if (!targets.empty() && targets.size() != out.target_count) {
+    return Invalid("there are {} targets; the collection has {} (see target_names)", targets.size(), out.target_count);
+  }
+  for (const double target : targets) KNN_RETURN_IF_ERROR(CheckNumber("the target", target, -limits::kMagnitude));
+  KNN_RETURN_IF_ERROR(CheckNumber("the weight", point.weight(), 0));
+  KNN_ASSIGN_OR_RETURN(const std::string attributes, EncodeAttributes(point));
+
+  out.ids.push_back(point.id());
+  out.labels.codes.push_back(point.has_label() ? labels(point.label()) : CodedColumn::kMissing);
+  out.AppendExtras(targets, point.has_weight() ? point.weight() : 1, attributes);
+  return absl::OkStatus();
+}
 
 absl::StatusOr<Points> ReadPoints(const Schema& schema, const v1::UpsertPointsRequest& request) {
   Points points(schema);
@@ -106,13 +136,12 @@ absl::StatusOr<Points> ReadPoints(const Schema& schema, const v1::UpsertPointsRe
 }
 
 void WritePoint(const Schema& schema, const Points& points, size_t row, v1::Point& out) {
+  WriteFeatures(schema, points.rows, row, out);
+  WriteAllButFeatures(points, row, out);
+}
+
+void WriteAllButFeatures(const Points& points, size_t row, v1::Point& out) {
   out.set_id(std::string(points.ids[row]));
-  if (schema.is_table()) {
-    WriteRow(schema, points.rows, row, *out.mutable_row());
-  } else {
-    const std::span<const float> vector = points.rows.vector(row);
-    out.mutable_vector()->mutable_values()->Add(vector.begin(), vector.end());
-  }
   if (points.labels.has(row)) out.set_label(std::string(points.labels[row]));
   for (const double target : points.targets_of(row)) out.add_targets(target);
   if (points.weight(row) != 1) out.set_weight(points.weight(row));

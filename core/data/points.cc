@@ -12,11 +12,11 @@ namespace {
 constexpr double kNoTarget = std::numeric_limits<double>::quiet_NaN();
 
 // The same part of each source.
-template <typename Part>
-auto Each(std::span<const Points* const> sources, Part part) {
-  std::vector<std::remove_reference_t<std::invoke_result_t<Part, const Points&>>*> parts;
+template <typename Whole, typename Part>
+auto Each(std::span<const Whole* const> sources, Part part) {
+  std::vector<std::remove_reference_t<std::invoke_result_t<Part, const Whole&>>*> parts;
   parts.reserve(sources.size());
-  for (const Points* source : sources) parts.push_back(&std::invoke(part, *source));
+  for (const Whole* source : sources) parts.push_back(&std::invoke(part, *source));
   return parts;
 }
 
@@ -41,6 +41,26 @@ Buffer<T> GatherValues(const std::vector<const Buffer<T>*>& sources, std::span<c
 
 }  // namespace
 
+Rows Rows::Gather(const Schema& schema, std::span<const Rows* const> sources, std::span<const RowRef> refs) {
+  Rows out(schema);
+  out.size = refs.size();
+  out.vectors = GatherValues(Each(sources, &Rows::vectors), refs, out.width, 0.0F);
+  out.numbers = GatherValues(Each(sources, &Rows::numbers), refs, out.width, 0.0);
+  for (size_t slot = 0; slot < out.categories.size(); ++slot) {
+    const auto categories = [slot](const Rows& rows) -> auto& { return rows.categories[slot]; };
+    out.categories[slot] = CodedColumn::Gather(Each(sources, categories), refs);
+  }
+  out.strings = TextColumn::Gather(Each(sources, &Rows::strings), refs);
+  out.sparse = SparseRows::Gather(Each(sources, &Rows::sparse), refs);
+  return out;
+}
+
+size_t Rows::bytes() const {
+  size_t total = BytesOf(vectors) + BytesOf(numbers) + strings.bytes() + sparse.bytes();
+  for (const CodedColumn& column : categories) total += column.bytes();
+  return total;
+}
+
 Points Points::Gather(const Schema& schema, std::span<const Points* const> sources, std::span<const RowRef> refs) {
   Points out(schema);
   out.ids = TextColumn::Gather(Each(sources, &Points::ids), refs);
@@ -48,17 +68,7 @@ Points Points::Gather(const Schema& schema, std::span<const Points* const> sourc
   out.targets = GatherValues(Each(sources, &Points::targets), refs, out.target_count, kNoTarget);
   out.weights = GatherValues(Each(sources, &Points::weights), refs, 1, 1.0);
   out.attributes = TextColumn::Gather(Each(sources, &Points::attributes), refs);
-
-  Rows& rows = out.rows;
-  rows.size = refs.size();
-  const auto vectors = [](const Points& points) -> auto& { return points.rows.vectors; };
-  const auto numbers = [](const Points& points) -> auto& { return points.rows.numbers; };
-  rows.vectors = GatherValues(Each(sources, vectors), refs, rows.width, 0.0F);
-  rows.numbers = GatherValues(Each(sources, numbers), refs, rows.width, 0.0);
-  for (size_t slot = 0; slot < rows.categories.size(); ++slot) {
-    const auto categories = [slot](const Points& points) -> auto& { return points.rows.categories[slot]; };
-    rows.categories[slot] = CodedColumn::Gather(Each(sources, categories), refs);
-  }
+  out.rows = Rows::Gather(schema, Each(sources, &Points::rows), refs);
   return out;
 }
 
@@ -80,10 +90,7 @@ void Points::AppendExtras(std::span<const double> point_targets, double point_we
 }
 
 size_t Points::bytes() const {
-  size_t total = ids.bytes() + BytesOf(rows.vectors) + BytesOf(rows.numbers) + labels.bytes() + BytesOf(targets) +
-                 BytesOf(weights) + attributes.bytes();
-  for (const CodedColumn& column : rows.categories) total += column.bytes();
-  return total;
+  return ids.bytes() + rows.bytes() + labels.bytes() + BytesOf(targets) + BytesOf(weights) + attributes.bytes();
 }
 
 }  // namespace knn

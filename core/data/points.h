@@ -8,6 +8,8 @@
 
 #include "core/data/buffer.h"
 #include "core/data/schema.h"
+#include "core/data/sparse_rows.h"
+#include "core/data/strings.h"
 #include "core/data/text_column.h"
 
 namespace knn {
@@ -18,14 +20,25 @@ struct Rows {
   explicit Rows(const Schema& schema)
       : width(schema.number_features().size()), categories(schema.nominal_features().size()) {}
 
+  // The chosen rows in order.
+  static Rows Gather(const Schema& schema, std::span<const Rows* const> sources, std::span<const RowRef> refs);
+
   std::span<const float> vector(size_t row) const { return {vectors.data() + row * width, width}; }
   std::span<const double> numbers_of(size_t row) const { return {numbers.data() + row * width, width}; }
+  // A row's values, where four bytes of a string count as one.
+  size_t value_count(size_t row) const {
+    if (!sparse.ends.empty()) return sparse.end(row) - sparse.begin(row);
+    return strings.empty() ? width + categories.size() : (strings[row].size() + 3) / 4;
+  }
+  size_t bytes() const;
 
   size_t size = 0;
   size_t width;                         // Values per row in `vectors` or `numbers`, whichever is in use.
   Buffer<float> vectors;                // Dense vectors.
   Buffer<double> numbers;               // A table's numeric and ordinal columns. NaN is missing.
   std::vector<CodedColumn> categories;  // A table's nominal columns.
+  TextColumn strings;                   // Strings, or packed bit vectors.
+  SparseRows sparse;
 };
 
 struct Points {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include <string_view>
 
 #include "absl/status/status.h"
 #include "core/data/points.h"
+#include "core/data/table_reader.h"
 #include "knn/v1/point.pb.h"
 
 namespace knn {
@@ -14,29 +14,27 @@ namespace knn {
 class RowsReader {
  public:
   // Both must outlive the reader, and `rows` must be empty.
-  RowsReader(const Schema& schema, Rows* rows);
+  RowsReader(const Schema& schema, Rows* rows) : schema_(schema), rows_(*rows), table_(schema, rows) {}
 
+  // Ids are refused.
   absl::Status Read(const v1::Features& features);
   absl::Status Read(const v1::Point& point);
 
  private:
-  absl::Status ReadVector(const v1::Vector& vector);
-  absl::Status ReadVectors(const v1::VectorBatch& batch);
-  absl::Status ReadRow(const google::protobuf::Struct& row);
-  absl::Status ReadRows(const v1::RowBatch& batch);
-  absl::Status ReadColumn(const v1::ColumnValues& values, size_t feature, size_t first_row);
+  // The forms that a Point and a Features share.
+  template <typename Message>
+  absl::Status ReadOne(const Message& message);
 
-  absl::Status AppendVectors(std::span<const float> values, size_t dimensions);
-  // Adds table rows in which everything is missing.
-  absl::Status AppendBlankRows(size_t count);
-  absl::Status CheckRoom(bool table, size_t count) const;
-  absl::Status SetNumber(size_t row, size_t feature, double number);
-  absl::Status SetText(size_t row, size_t feature, const std::string& text);
-  absl::Status AtCell(size_t row, size_t feature, const absl::Status& error) const;
+  // Checks that the collection takes `count` more rows of this kind.
+  absl::Status Admit(FeatureKind kind, size_t count) const;
+  absl::Status AppendVectors(const google::protobuf::RepeatedField<float>& given, size_t dimensions);
+  absl::Status AppendBits(std::string_view digits);
+  absl::Status AppendBits(const v1::BitBatch& batch);
+  absl::Status AppendText(std::string_view text);
 
   const Schema& schema_;
   Rows& rows_;
-  std::vector<Coder> coders_;  // One for each nominal column.
+  TableReader table_;
 };
 
 }  // namespace knn

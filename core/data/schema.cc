@@ -1,9 +1,11 @@
 #include "core/data/schema.h"
 
+#include <cmath>
 #include <numeric>
 #include <utility>
 
 #include "core/data/status.h"
+#include "knn/v1/limits.h"
 
 namespace knn {
 namespace {
@@ -18,6 +20,23 @@ std::string ListChoices(size_t count, NameAt name_at) {
 }
 
 }  // namespace
+
+const char* NounFor(FeatureKind kind) {
+  switch (kind) {
+    case v1::CollectionSpec::kTable:
+      return "table row";
+    case v1::CollectionSpec::kBits:
+      return "bit vector";
+    case v1::CollectionSpec::kText:
+      return "string";
+    case v1::CollectionSpec::kSparse:
+      return "sparse vector";
+    case v1::CollectionSpec::kTokens:
+      return "token set";
+    default:
+      return "vector";
+  }
+}
 
 Schema::Schema(v1::CollectionSpec spec) : spec_(std::move(spec)), number_features_(spec_.vector().dimensions()) {
   std::iota(number_features_.begin(), number_features_.end(), 0);
@@ -36,6 +55,19 @@ Schema::Schema(v1::CollectionSpec spec) : spec_(std::move(spec)), number_feature
 double Schema::weight(size_t feature) const {
   if (is_table()) return column(feature).weight();
   return spec_.vector().weights().empty() ? 1 : spec_.vector().weights(feature);
+}
+
+absl::Status Schema::CheckValue(size_t feature, double number) const {
+  if (spec_.metric().has_jaccard()) {
+    return number == 0 || number == 1 ? absl::OkStatus() : Invalid("the value is {}; jaccard takes 0 or 1", number);
+  }
+  if (!latitude_) return CheckNumber("the value", number, -limits::kMagnitude);
+  if (feature != latitude_) {
+    return number >= -180 && number <= 360 ? absl::OkStatus()
+                                           : Invalid("the longitude is {}; expected -180 to 360", number);
+  }
+  if (std::abs(number) <= 90) return absl::OkStatus();
+  return Invalid("the latitude is {}; expected -90 to 90. Are the columns swapped?", number);
 }
 
 absl::StatusOr<uint32_t> Schema::FindColumn(const std::string& name) const {

@@ -12,6 +12,11 @@
 
 namespace knn {
 
+using FeatureKind = v1::CollectionSpec::FeaturesCase;
+
+// What messages call one row of a kind, such as "bit vector".
+const char* NounFor(FeatureKind kind);
+
 // Where a collection keeps each of its features. Immutable.
 class Schema {
  public:
@@ -19,8 +24,12 @@ class Schema {
   explicit Schema(v1::CollectionSpec spec);
 
   const v1::CollectionSpec& spec() const { return spec_; }
+  FeatureKind kind() const { return spec_.features_case(); }
   bool is_table() const { return spec_.has_table(); }
-  // A vector's dimensions or a table's columns.
+  bool is_sparse() const { return spec_.has_sparse() || spec_.has_tokens(); }
+  // A bit vector's bits or a string's characters, and otherwise 0.
+  size_t length() const { return spec_.bits().length() + spec_.text().length(); }
+  // A dense vector's dimensions or a table's columns, and otherwise 0.
   size_t feature_count() const { return number_features_.size() + nominal_features_.size(); }
   size_t target_count() const { return std::max(spec_.target_names_size(), 1); }
 
@@ -35,6 +44,8 @@ class Schema {
   size_t slot(size_t feature) const { return slots_[feature]; }
   // Under haversine, the column of latitudes. The other holds longitudes.
   std::optional<uint32_t> latitude() const { return latitude_; }
+  // Refuses a number that the column cannot hold under the metric.
+  absl::Status CheckValue(size_t feature, double number) const;
   // The feature of that name, or an error that lists the names.
   absl::StatusOr<uint32_t> FindColumn(const std::string& name) const;
   // The position of a level of an ordinal column, or an error that lists the levels.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/escaping.h"
+#include "core/data/strings.h"
 #include "knn/v1/limits.h"
 
 namespace knn {
@@ -13,8 +14,7 @@ absl::Status At(std::string_view place, const absl::Status& error) {
 
 std::string Quote(std::string_view text) {
   size_t size = std::min<size_t>(text.size(), 64);
-  const auto inside_character = [&] { return (static_cast<unsigned char>(text[size]) & 0xC0) == 0x80; };
-  while (size > 0 && size < text.size() && inside_character()) --size;
+  while (size > 0 && size < text.size() && !StartsCharacter(text[size])) --size;
   return fmt::format("\"{}{}\"", absl::Utf8SafeCEscape(std::string(text.substr(0, size))),
                      size < text.size() ? "..." : "");
 }

@@ -6,14 +6,27 @@
 #include <numeric>
 
 #include "core/metric/reference.h"
+#include "core/metric/sparse_reference.h"
 
 namespace knn {
+namespace {
+
+// The number for a character is its bytes in base 256.
+void LocateCharacters(std::string_view text, std::span<double> position) {
+  size_t count = 0;
+  for (const char byte : text) {
+    if (StartsCharacter(byte)) position[count++] = 0;
+    position[count - 1] = 256 * position[count - 1] + static_cast<uint8_t>(byte);
+  }
+}
+
+}  // namespace
 
 Embedding::Embedding(const Space& space, const Rows& rows)
     : space_(space),
       rows_(rows),
       has_missing_numbers_(std::ranges::count_if(rows.numbers, [](double value) { return std::isnan(value); }) != 0),
-      rows_are_positions_(!has_missing_numbers_ && rows.categories.empty() && space.metric().mapping == Mapping::kNone),
+      rows_are_positions_(!has_missing_numbers_ && rows.categories.empty() && rows.strings.empty() && space.is_plain()),
       axes_(rows.categories.size()) {
   for (size_t slot = 0; slot < axes_.size(); ++slot) {
     const TextColumn& dictionary = rows.categories[slot].dictionary;
@@ -31,31 +44,55 @@ void Embedding::Locate(size_t row, std::span<double> position) const {
     std::ranges::copy(rows_.vector(row), position.begin());
   }
   if (rows_are_positions_) return;
+  if (!rows_.strings.empty()) return LocateCharacters(rows_.strings[row], position);
   std::ranges::fill(position.subspan(rows_.width), 0);
   for (size_t slot = 0; slot < axes_.size(); ++slot) {
-    if (const uint32_t axis = AxisOf(slot, row); axis != Space::kNoAxis) position[axis] = 1;
+    const uint32_t axis = AxisOf(slot, row);
+    if (space_.metric().ruler.norm == Norm::kHamming) {
+      position[rows_.width + slot] = axis;
+    } else if (axis != Space::kNoAxis) {
+      position[axis] = 1;
+    }
   }
   space_.Finish(position);
 }
 
-void Embedding::LocateQuery(size_t row, std::span<double> position) const {
-  Locate(row, position);
+Query Embedding::LocateQuery(size_t row, std::span<double> position) const {
+  if (space_.has_positions()) Locate(row, position);
   if (space_.metric().mapping == Mapping::kUnit) position.back() = 0;
+  return {.rows = &rows_, .row = row, .position = position};
 }
 
-void Embedding::Measure(std::span<const double> query, std::span<const uint32_t> rows, double* distances,
+void Embedding::Measure(const Query& query, std::span<const uint32_t> rows, double* distances,
                         Buffer<double>& scratch) const {
+  if (space_.has_positions()) [[likely]] {
+    MeasureTotals(query.position, rows, distances, scratch);
+    for (size_t i = 0; i < rows.size(); ++i) distances[i] = space_.DistanceOf(distances[i]);
+  } else if (space_.schema().is_sparse()) {
+    const SparseReference reference(space_.metric(), query.rows->sparse, query.row);
+    for (size_t i = 0; i < rows.size(); ++i) distances[i] = reference.Measure(rows_.sparse, rows[i]).distance;
+  } else {
+    const auto bytes = [](std::string_view packed) { return std::as_bytes(std::span(packed)); };
+    for (size_t i = 0; i < rows.size(); ++i) {
+      distances[i] =
+          CountLength(space_.metric().ruler, bytes(query.rows->strings[query.row]), bytes(rows_.strings[rows[i]]));
+    }
+  }
+}
+
+void Embedding::MeasureTotals(std::span<const double> query, std::span<const uint32_t> rows, double* totals,
+                              Buffer<double>& scratch) const {
   const Ruler ruler = space_.metric().ruler;
   if (rows_are_positions_ && rows_.vectors.empty()) {
-    ReferenceTotals(ruler, query, space_.scales(), rows_.numbers.data(), rows, distances);
+    ReferenceTotals(ruler, query, space_.scales(), rows_.numbers.data(), rows, totals);
   } else if (rows_are_positions_) {
-    ReferenceTotals(ruler, query, space_.scales(), rows_.vectors.data(), rows, distances);
+    ReferenceTotals(ruler, query, space_.scales(), rows_.vectors.data(), rows, totals);
   } else if (space_.metric().mapping == Mapping::kWhitened) {
     scratch.resize(query.size());
     for (size_t i = 0; i < rows.size(); ++i) {
       Locate(rows[i], scratch);
       space_.ToGaps(scratch, query);
-      distances[i] = std::inner_product(scratch.begin(), scratch.end(), scratch.begin(), 0.0);
+      totals[i] = std::inner_product(scratch.begin(), scratch.end(), scratch.begin(), 0.0);
     }
   } else {
     static constexpr std::array<uint32_t, 4> kGroup = {0, 1, 2, 3};
@@ -66,13 +103,12 @@ void Embedding::Measure(std::span<const double> query, std::span<const uint32_t>
     for (size_t first = 0; first < rows.size(); first += kGroup.size()) {
       const size_t count = std::min(kGroup.size(), rows.size() - first);
       for (size_t i = 0; i < count; ++i) Locate(rows[first + i], position(i));
-      ReferenceTotals(ruler, query, space_.scales(), scratch.data(), std::span(kGroup).first(count), distances + first);
+      ReferenceTotals(ruler, query, space_.scales(), scratch.data(), std::span(kGroup).first(count), totals + first);
       for (size_t i = 0; unit && i < count; ++i) {
-        if (zero_query || position(i).back() != 0) distances[first + i] = 2;  // That of unit vectors at right angles.
+        if (zero_query || position(i).back() != 0) totals[first + i] = 2;  // That of unit vectors at right angles.
       }
     }
   }
-  for (size_t i = 0; i < rows.size(); ++i) distances[i] = space_.DistanceOf(distances[i]);
 }
 
 bool Embedding::HasUnseenCategory() const {

@@ -6,9 +6,17 @@
 
 #include "core/data/points.h"
 #include "core/features/space.h"
+#include "core/parallel/parallel_for.h"
 #include "knn/v1/query_service.pb.h"
 
 namespace knn {
+
+// One row of some queries, with its position if the space has positions.
+struct Query {
+  const Rows* rows;
+  size_t row;
+  std::span<const double> position;
+};
 
 // Some rows seen in a space: their positions and true distances, worked out from the raw values on demand. Thread-safe.
 class Embedding {
@@ -17,16 +25,28 @@ class Embedding {
   Embedding(const Space& space, const Rows& rows);
 
   const Space& space() const { return space_; }
+  const Rows& rows() const { return rows_; }
   size_t size() const { return rows_.size; }
 
-  // Write a row's position, of space().axis_count() values. A zero vector under cosine must be equally far from
+  // Each writes a row's position, of space().axis_count() values. A zero vector under cosine must be equally far from
   // everything, so a stored one lies on an axis of its own and a query at the origin.
   void Locate(size_t row, std::span<double> position) const;
-  void LocateQuery(size_t row, std::span<double> position) const;
+  Query LocateQuery(size_t row, std::span<double> position) const;
 
-  // The reference distance from a query's position to each of `rows`. `scratch` is reused between calls.
-  void Measure(std::span<const double> query, std::span<const uint32_t> rows, double* distances,
-               Buffer<double>& scratch) const;
+  // Calls `visit(query)` on all cores, with each row at its stored position.
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    ParallelFor(size(), (size_t{1} << 16) / space_.axis_count(), [&](size_t begin, size_t end) {
+      std::vector<double> position(space_.axis_count());
+      for (size_t row = begin; row < end; ++row) {
+        if (space_.has_positions()) Locate(row, position);
+        visit(Query{.rows = &rows_, .row = row, .position = position});
+      }
+    });
+  }
+
+  // The reference distance from a query to each of `rows`. `scratch` is reused between calls.
+  void Measure(const Query& query, std::span<const uint32_t> rows, double* distances, Buffer<double>& scratch) const;
 
   // Starts loading what Measure reads.
   void Prefetch(std::span<const uint32_t> rows) const {
@@ -42,6 +62,8 @@ class Embedding {
   void Report(v1::Basis& basis) const;
 
  private:
+  void MeasureTotals(std::span<const double> query, std::span<const uint32_t> rows, double* totals,
+                     Buffer<double>& scratch) const;
   uint32_t AxisOf(size_t slot, size_t row) const {
     const uint32_t code = rows_.categories[slot].codes[row];
     return code == CodedColumn::kMissing ? axes_[slot].back() : axes_[slot][code];

@@ -142,6 +142,14 @@ bool NeedsFit(const Schema& schema) {
   return schema.is_table() || schema.spec().scaling() != v1::SCALING_NONE || FitsCovariance(schema);
 }
 
+bool SharesFit(const Schema& a, const Schema& b) {
+  if (a.spec().scaling() != b.spec().scaling() || FitsCovariance(a) != FitsCovariance(b)) return false;
+  for (size_t feature = 0; FitsCovariance(a) && feature < a.feature_count(); ++feature) {
+    if (a.weight(feature) != b.weight(feature)) return false;
+  }
+  return true;
+}
+
 v1::Fit FitRows(const std::shared_ptr<const Schema>& schema, const Rows& rows) {
   v1::Fit fit = FitFeatures(*schema, rows);
   if (FitsCovariance(*schema)) FitCovariance(Space(schema, fit), rows, fit);

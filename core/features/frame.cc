@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/parallel/parallel_for.h"
-
 namespace knn {
 namespace {
 
@@ -12,8 +10,6 @@ constexpr size_t kSampleRows = 31;
 // Far enough past Probe::kFar that a clamped row is never mistaken for a near one, and still a finite float.
 constexpr double kClamp = 1e30;
 constexpr float kRounding = 0x1p-24F;
-// Covers the underflow of tiny gaps and of their squares.
-constexpr float kUnderflow = 0x1p-60F;
 // Keeps the lengths that the copy can tell apart clear of where the float64 reference underflows or overflows.
 constexpr int kLargestExponent = 200;
 
@@ -52,20 +48,8 @@ Frame::Frame(const Embedding& rows)
   }
 }
 
-Buffer<float> Frame::Compact(const Embedding& rows) const {
-  const size_t axes = center_.size();
-  Buffer<float> copy(rows.size() * axes);
-  ParallelFor(rows.size(), (size_t{1} << 16) / axes, [&](size_t begin, size_t end) {
-    std::vector<double> position(axes);
-    for (size_t row = begin; row < end; ++row) {
-      rows.Locate(row, position);
-      Compact(position, &copy[row * axes]);
-    }
-  });
-  return copy;
-}
-
-void Frame::Compact(std::span<const double> position, float* out) const {
+void Frame::Compact(const Query& row, float* out) const {
+  const std::span<const double> position = row.position;
   const auto round = [this](double gap) {
     return static_cast<float>(std::min(std::max(gap * per_unit_, -kClamp), kClamp));
   };
@@ -84,7 +68,7 @@ void Frame::Compact(std::span<const double> position, float* out) const {
 // offset. Two lengths are compared, and half as much again covers the second-order terms and the limit's own rounding.
 // Approximate powers, and the products of a whitening, each add some.
 void Frame::Aim(Probe& probe) const {
-  probe.ruler = space_.metric().ruler;
+  probe.ruler = ruler();
   probe.growth = 1 + 3 * static_cast<float>(probe.query.size() + (probe.ruler.norm == Norm::kLp ? 512 : 8)) * rounding_;
 }
 
@@ -93,7 +77,7 @@ void Frame::Start(double distance, Probe& probe) const {
   // No norm of the query exceeds this one.
   float offset = 0;
   for (const float value : probe.query) offset += std::abs(value);
-  probe.slack = offset < Probe::kFar ? 6 * rounding_ * offset + kUnderflow : Probe::kFar;
+  probe.slack = offset < Probe::kFar ? 6 * rounding_ * offset + Probe::kUnderflow : Probe::kFar;
   probe.Start(static_cast<float>(std::min(space_.LengthOf(distance) * per_unit_, kClamp)));
 }
 

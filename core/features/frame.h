@@ -19,10 +19,12 @@ class Frame {
   // Keeps a reference to the rows' space.
   explicit Frame(const Embedding& rows);
 
-  // The copy of every row, one after another.
-  Buffer<float> Compact(const Embedding& rows) const;
-  // The copy of one position.
-  void Compact(std::span<const double> position, float* out) const;
+  size_t axes() const { return center_.size(); }
+  Ruler ruler() const { return space_.metric().ruler; }
+  size_t bytes() const { return BytesOf(center_); }
+
+  // Writes the copy of one row.
+  void Compact(const Query& row, float* out) const;
 
   // Tells `probe` how to measure, which is all that finding its home needs.
   void Aim(Probe& probe) const;

@@ -5,7 +5,11 @@
 
 namespace knn {
 
-// The part of ResolveSpec that checks the metric's settings against the features and the scaling, which are resolved.
+// The part of ResolveSpec that fills in the metric, the scaling and the index, and checks that they suit each other and
+// the features, which are resolved.
 absl::Status ResolveMetric(v1::CollectionSpec& spec);
+
+// Whether the features and the metric allow any scaling but none.
+bool CanScale(const v1::CollectionSpec& spec);
 
 }  // namespace knn

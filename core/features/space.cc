@@ -43,17 +43,23 @@ Space::Space(std::shared_ptr<const Schema> schema, v1::Fit fit)
   for (const uint32_t feature : schema_->nominal_features()) {
     first_axes_.push_back(scales_.size());
     const size_t count = fitted(feature).categories_size() + (fitted(feature).missing_category() ? 1 : 0);
-    scales_.insert(scales_.end(), count, schema_->weight(feature));
+    scales_.insert(scales_.end(), metric_.ruler.norm == Norm::kHamming ? 1 : count, schema_->weight(feature));
   }
+  scales_.insert(scales_.end(), schema_->spec().text().length(), 1);
   if (metric_.mapping == Mapping::kSphere) scales_.assign(3, 1);
   if (const auto& given = schema_->spec().metric().mahalanobis().covariance(); !given.empty()) {
     whitening_ = WhitenCovariance(std::span(given.data(), given.size()), scales_.size()).value().triangle;
   } else {
     whitening_.assign(fit_.whitening().begin(), fit_.whitening().end());
   }
-  if (metric_.mapping == Mapping::kUnit) {
+  const bool unit = metric_.mapping == Mapping::kUnit;
+  const bool is_identity = std::ranges::all_of(scales_, [](double scale) { return scale == 1; }) &&
+                           std::ranges::all_of(centers_, [](double center) { return center == 0; });
+  // These have no gaps to scale.
+  if (unit || metric_.ruler.norm == Norm::kJaccard ||
+      (!is_identity && (metric_.ruler.norm == Norm::kDot || metric_.ruler.norm == Norm::kHamming))) {
     centers_.resize(scales_.size());
-    factors_ = std::exchange(scales_, std::vector<double>(scales_.size() + 1, 1));
+    factors_ = std::exchange(scales_, std::vector<double>(scales_.size() + (unit ? 1 : 0), 1));
   }
   // A table of nominal columns has no axes before its first fit. One that is always 0 spares every loop that case.
   if (scales_.empty()) scales_.push_back(1);
@@ -72,11 +78,15 @@ void Space::Finish(std::span<double> position) const {
   if (const std::optional<uint32_t> latitude = schema_->latitude()) {
     return ToSphere(position[*latitude], position[1 - *latitude], position);
   }
-  if (metric_.mapping != Mapping::kUnit) return;
+  // No sum of products of such values overflows.
+  const double largest = metric_.ruler.norm == Norm::kDot ? limits::kMagnitude : kLargest;
   for (size_t axis = 0; axis < factors_.size(); ++axis) {
-    position[axis] = std::clamp((position[axis] - centers_[axis]) * factors_[axis], -kLargest, kLargest);
+    position[axis] = std::min(std::max((position[axis] - centers_[axis]) * factors_[axis], -largest), largest);
   }
-  position.back() = Normalize(position.first(factors_.size())) ? 0 : 1;
+  if (metric_.ruler.norm == Norm::kJaccard) {
+    for (double& value : position) value = std::ceil(value);  // The median of an even split is a half.
+  }
+  if (metric_.mapping == Mapping::kUnit) position.back() = Normalize(position.first(factors_.size())) ? 0 : 1;
 }
 
 void Space::ToGaps(std::span<double> position, std::span<const double> from) const {

@@ -20,7 +20,9 @@ namespace knn {
 // A row has a position: its numbers with the missing ones imputed, then a 0 or 1 for each fitted category. The gap
 // between two positions on an axis is multiplied by that axis's scale, and under mahalanobis the gaps are then
 // whitened. Under cosine the position is instead the unit vector of the scaled row, with one more axis to mark a stored
-// zero vector; under haversine it is a point of the unit sphere; and in both all scales are 1. Immutable.
+// zero vector; under dot it is the scaled row; under haversine it is a point of the unit sphere; and in these all
+// scales are 1. Under hamming a nominal column, or a character of a string, is one axis with a number for each value.
+// Bit vectors and sparse rows are measured as they are stored, and have no position. Immutable.
 class Space {
  public:
   static constexpr uint32_t kNoAxis = UINT32_MAX;
@@ -34,6 +36,9 @@ class Space {
   const v1::Fit& fit() const { return fit_; }
   const MetricTraits& metric() const { return metric_; }
 
+  bool has_positions() const { return has_positions_; }
+  // Whether Finish leaves positions as they are.
+  bool is_plain() const { return metric_.mapping == Mapping::kNone && factors_.empty(); }
   size_t axis_count() const { return scales_.size(); }
   std::span<const double> scales() const { return scales_; }
   // What stands in for each missing number.
@@ -55,10 +60,11 @@ class Space {
   std::shared_ptr<const Schema> schema_;
   v1::Fit fit_;
   MetricTraits metric_;
+  bool has_positions_ = !schema_->is_sparse() && !schema_->spec().has_bits();
   std::vector<double> medians_;
   std::vector<uint32_t> first_axes_;  // Of each nominal column.
   std::vector<double> scales_;
-  // Under cosine, the transform that comes before normalizing.
+  // The transform that Finish applies, if any.
   std::vector<double> centers_;
   std::vector<double> factors_;
   std::vector<double> whitening_;  // As in Whitening. Empty for the identity.

@@ -2,10 +2,11 @@
 
 #include <set>
 #include <string_view>
+#include <utility>
 
+#include "core/data/schema.h"
 #include "core/data/status.h"
 #include "core/features/metric_spec.h"
-#include "core/metric/metric.h"
 #include "knn/v1/limits.h"
 
 namespace knn {
@@ -21,9 +22,13 @@ absl::Status CheckDistinct(std::string_view what, const Texts& texts) {
   return absl::OkStatus();
 }
 
+absl::Status CheckDimensions(std::string_view what, size_t count) {
+  if (count == 0) return Invalid("{} is 0; expected 1 to {}", what, limits::kDimensions);
+  return CheckCount(what, count, limits::kDimensions);
+}
+
 absl::Status CheckVector(const v1::VectorSchema& vector) {
-  if (vector.dimensions() == 0) return Invalid("dimensions is 0; expected 1 to {}", limits::kDimensions);
-  KNN_RETURN_IF_ERROR(CheckCount("dimensions", vector.dimensions(), limits::kDimensions));
+  KNN_RETURN_IF_ERROR(CheckDimensions("dimensions", vector.dimensions()));
   if (!vector.weights().empty() && static_cast<size_t>(vector.weights_size()) != vector.dimensions()) {
     return Invalid("there are {} feature weights for {} dimensions", vector.weights_size(), vector.dimensions());
   }
@@ -58,9 +63,44 @@ absl::Status ResolveTable(v1::TableSchema& table) {
   return CheckDistinct("the column name", names);
 }
 
+absl::Status ResolveFeatures(v1::CollectionSpec& spec) {
+  if (spec.has_vector()) return CheckVector(spec.vector());
+  if (spec.has_table()) return ResolveTable(*spec.mutable_table());
+  if (spec.has_bits()) return CheckDimensions("length", spec.bits().length());
+  if (spec.has_text()) return CheckDimensions("length", spec.text().length());
+  if (spec.has_sparse() || spec.has_tokens()) return absl::OkStatus();
+  return Invalid("the spec names no features; set spec.vector, table, bits, text, sparse or tokens");
+}
+
+// A setting from a newer client would otherwise pass for the default.
+absl::Status CheckAllKnown(google::protobuf::Message& message) {
+  const size_t size = message.ByteSizeLong();
+  message.DiscardUnknownFields();
+  return message.ByteSizeLong() == size ? absl::OkStatus()
+                                        : Invalid("the spec has a setting that this server does not know");
+}
+
+absl::Status UpdateWeights(const v1::UpdateCollectionRequest& request, v1::CollectionSpec& spec) {
+  if (!request.vector_weights().empty()) {
+    if (!spec.has_vector()) return Invalid("vector_weights are for vectors, not {}s", NounFor(spec.features_case()));
+    *spec.mutable_vector()->mutable_weights() = request.vector_weights();
+  }
+  if (request.column_weights().empty()) return absl::OkStatus();
+  if (!spec.has_table()) return Invalid("column_weights are for tables, not {}s", NounFor(spec.features_case()));
+  const Schema schema(spec);
+  for (const auto& [name, weight] : request.column_weights()) {
+    KNN_ASSIGN_OR_RETURN(const uint32_t feature, schema.FindColumn(name));
+    spec.mutable_table()->mutable_columns(feature)->set_weight(weight);
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
-absl::Status CheckWeighting(const v1::Weighting& weighting) {
+absl::Status CheckWeighting(const v1::Weighting& weighting, const v1::Metric& metric) {
+  if (metric.has_dot() && !weighting.has_uniform()) {
+    return Invalid("under dot the weighting must be uniform, as its distances can be below 0");
+  }
   if (!weighting.gaussian().has_sigma()) return absl::OkStatus();
   const double sigma = weighting.gaussian().sigma();
   if (sigma > 0 && sigma <= limits::kMagnitude) return absl::OkStatus();
@@ -68,34 +108,33 @@ absl::Status CheckWeighting(const v1::Weighting& weighting) {
 }
 
 absl::StatusOr<v1::CollectionSpec> ResolveSpec(v1::CollectionSpec spec) {
-  // A metric or index from a newer client would otherwise pass for the default.
-  const size_t size = spec.ByteSizeLong();
-  spec.DiscardUnknownFields();
-  if (spec.ByteSizeLong() != size) return Invalid("the spec has a setting that this server does not know");
-
-  if (spec.features_case() == v1::CollectionSpec::FEATURES_NOT_SET) {
-    return Invalid("the spec names no features; set spec.vector or spec.table");
-  }
-  KNN_RETURN_IF_ERROR(spec.has_vector() ? CheckVector(spec.vector()) : ResolveTable(*spec.mutable_table()));
-  if (spec.metric().kind_case() == v1::Metric::KIND_NOT_SET) spec.mutable_metric()->mutable_euclidean();
-  if (spec.index().kind_case() == v1::Index::KIND_NOT_SET) spec.mutable_index()->mutable_auto_();
-
-  if (!v1::Scaling_IsValid(spec.scaling())) return Invalid("scaling {} is unknown", static_cast<int>(spec.scaling()));
-  if (spec.scaling() == v1::SCALING_UNSPECIFIED) {
-    const bool is_plain_norm = TraitsOf(spec.metric()).mapping == Mapping::kNone;
-    spec.set_scaling(spec.has_table() && is_plain_norm ? v1::SCALING_Z_SCORE : v1::SCALING_NONE);
-  }
+  KNN_RETURN_IF_ERROR(CheckAllKnown(spec));
+  KNN_RETURN_IF_ERROR(ResolveFeatures(spec));
   KNN_RETURN_IF_ERROR(ResolveMetric(spec));
-
   if (spec.default_k() == 0) spec.set_default_k(5);
   KNN_RETURN_IF_ERROR(CheckCount("default_k", spec.default_k(), limits::kMaxK));
   if (spec.default_weighting().kind_case() == v1::Weighting::KIND_NOT_SET) {
     spec.mutable_default_weighting()->mutable_uniform();
   }
-  KNN_RETURN_IF_ERROR(CheckWeighting(spec.default_weighting()));
+  KNN_RETURN_IF_ERROR(CheckWeighting(spec.default_weighting(), spec.metric()));
   KNN_RETURN_IF_ERROR(CheckCount("the number of targets", spec.target_names_size(), limits::kTargets));
   KNN_RETURN_IF_ERROR(CheckDistinct("the target name", spec.target_names()));
   return spec;
+}
+
+absl::StatusOr<v1::CollectionSpec> UpdateSpec(v1::CollectionSpec spec, const v1::UpdateCollectionRequest& request) {
+  v1::UpdateCollectionRequest settings = request;
+  settings.clear_collection();
+  KNN_RETURN_IF_ERROR(CheckAllKnown(settings));
+  if (settings.ByteSizeLong() == 0) return Invalid("the request names no setting to change");
+  if (request.has_metric()) *spec.mutable_metric() = request.metric();
+  if (!CanScale(spec)) spec.set_scaling(v1::SCALING_NONE);
+  if (request.scaling() != v1::SCALING_UNSPECIFIED) spec.set_scaling(request.scaling());
+  if (request.has_index()) *spec.mutable_index() = request.index();
+  if (request.default_k() != 0) spec.set_default_k(request.default_k());
+  if (request.has_default_weighting()) *spec.mutable_default_weighting() = request.default_weighting();
+  KNN_RETURN_IF_ERROR(UpdateWeights(request, spec));
+  return ResolveSpec(std::move(spec));
 }
 
 }  // namespace knn

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "absl/status/statusor.h"
+#include "knn/v1/collection_service.pb.h"
 #include "knn/v1/spec.pb.h"
 
 namespace knn {
@@ -9,7 +10,10 @@ namespace knn {
 // The spec with every default filled in, or INVALID_ARGUMENT naming the field at fault.
 absl::StatusOr<v1::CollectionSpec> ResolveSpec(v1::CollectionSpec spec);
 
-// Refuses a sigma that is out of range.
-absl::Status CheckWeighting(const v1::Weighting& weighting);
+// A resolved spec with the request's settings in place of its own, resolved again.
+absl::StatusOr<v1::CollectionSpec> UpdateSpec(v1::CollectionSpec spec, const v1::UpdateCollectionRequest& request);
+
+// Refuses a sigma that is out of range, and a weighting that the metric does not allow.
+absl::Status CheckWeighting(const v1::Weighting& weighting, const v1::Metric& metric);
 
 }  // namespace knn

@@ -1,5 +1,7 @@
 #include "core/index/flat.h"
 
+#include <algorithm>
+
 #include "core/index/blocks.h"
 
 namespace knn {
@@ -7,16 +9,26 @@ namespace {
 
 class Flat final : public Index {
  public:
-  explicit Flat(const Matrix& rows) : block_count_(BlockCount(rows.size())), blocks_(ToBlocks(rows, {})) {}
+  explicit Flat(const Matrix& rows)
+      : axes_(rows.axes), block_count_(BlockCount(rows.size())), blocks_(ToBlocks(rows, {})) {}
 
-  void Propose(const Kernels& kernels, Probe& probe, uint32_t /*home*/) const override {
-    kernels.scan(blocks_.data(), 0, block_count_, probe);
+  // Every probe goes over a stretch while it is in the nearest cache.
+  void Propose(const Kernels& kernels, std::span<Probe> probes, uint32_t /*home*/) const override {
+    const size_t stretch = probes.size() == 1 ? block_count_ : std::max<size_t>(kStretchAxes / axes_, 1);
+    for (size_t first = 0; first < block_count_; first += stretch) {
+      for (Probe& probe : probes) kernels.scan(blocks_.data(), first, std::min(first + stretch, block_count_), probe);
+    }
   }
+  size_t tile() const override { return 16; }
+  Costs costs() const override { return {.block = axes_ + 2, .node = 0}; }
   uint32_t Home(const Kernels& /*kernels*/, const Probe& /*probe*/) const override { return 0; }
   void Prefetch(uint32_t /*home*/) const override {}
   size_t bytes() const override { return BytesOf(blocks_); }
 
  private:
+  static constexpr size_t kStretchAxes = 160;
+
+  size_t axes_;
   size_t block_count_;
   Buffer<float> blocks_;
 };

@@ -43,7 +43,8 @@ class Tree final : public Index {
     for (size_t node = nodes_.size(); node-- > 0;) FitBounds(node, parts[node], partition.order, policy);
   }
 
-  void Propose(const Kernels& kernels, Probe& probe, uint32_t home) const override {
+  void Propose(const Kernels& kernels, std::span<Probe> probes, uint32_t home) const override {
+    Probe& probe = probes.front();
     if (home == kNoHome) return Visit(0, nodes_[0].used, kernels, probe);
     // On the way down each level waits for the one above. On the way up from a known leaf none does.
     kernels.scan(blocks_.data(), home, home + 1, probe);
@@ -68,6 +69,9 @@ class Tree final : public Index {
     knn::Prefetch(std::span(block(kLeaf + home), std::min(axes_, kPrefetchedAxes) * kBlockRows));
   }
 
+  size_t tile() const override { return 1; }
+  // A tree reads its blocks one by one, in an order that the processor cannot foresee.
+  Costs costs() const override { return {.block = 2 * axes_ + 20, .node = 2 * node_values_ / kBlockRows + 30}; }
   size_t bytes() const override { return BytesOf(blocks_) + BytesOf(bounds_) + BytesOf(nodes_) + BytesOf(leaf_seats_); }
 
  private:
@@ -134,6 +138,7 @@ class Tree final : public Index {
   // Visits the wanted children of a node from the nearest on, while they are within the limit.
   void Visit(uint32_t number, uint32_t wanted, const Kernels& kernels, Probe& probe) const {
     const Node& node = nodes_[number];
+    ++probe.scored_nodes;
     alignas(64) std::array<BoundKey, kBlockRows> keys;
     BoundKey key = (kernels.*score_)(bounds(number), wanted, probe, keys.data());
     while (IsWithin(key, probe.limit)) {

@@ -103,7 +103,7 @@ BoundKey NextBound(const BoundKey* keys, BoundKey after) {
 template <Norm kNorm>
 constexpr Kernels kKernels = {.scan = &Scan<kNorm>,
                               .finish = Finish,
-                              .score_boxes = &ScoreBoxes<kNorm>,
+                              .score_boxes = IsCount(kNorm) ? nullptr : &ScoreBoxes<kNorm>,
                               .score_shells = &ScoreShells<kNorm, 1>,
                               .score_shell_pairs = &ScoreShells<kNorm, 2>,
                               .next_bound = NextBound,
@@ -114,6 +114,8 @@ constexpr Kernels kKernels = {.scan = &Scan<kNorm>,
 
 const Kernels* Choose(Norm norm) {
   if (norm == Norm::kL2) return &kKernels<Norm::kL2>;
+  if (norm == Norm::kHamming) return &kKernels<Norm::kHamming>;
+  if (norm == Norm::kJaccard) return &kKernels<Norm::kJaccard>;
   if (norm == Norm::kLp) return &kKernels<Norm::kLp>;
   return norm == Norm::kL1 ? &kKernels<Norm::kL1> : &kKernels<Norm::kMax>;
 }

@@ -35,7 +35,7 @@ struct Kernels {
 
   // Writes the keys of a block of bounds, kNoBound for those whose bit is not in `wanted`, and returns the lowest.
   using ScoreBounds = BoundKey (*)(const float* bounds, uint32_t wanted, const Probe& probe, BoundKey* keys);
-  ScoreBounds score_boxes;        // A box is a lower and an upper end for each axis.
+  ScoreBounds score_boxes;        // A box is a lower and an upper end for each axis. Only under a norm.
   ScoreBounds score_shells;       // Of those that hold the query, the one with the nearest centre comes first.
   ScoreBounds score_shell_pairs;  // Each bound is what two shells have in common.
 
@@ -47,7 +47,7 @@ struct Kernels {
   void (*place)(std::span<const int32_t> keys, int32_t* places);
 };
 
-// The kernels for the best instruction set that the processor has.
+// The kernels for the best instruction set that the processor has. There are none for kDot.
 const Kernels& KernelsFor(Norm norm);
 
 // That instruction set, such as "AVX2".

@@ -1,5 +1,7 @@
 #include "core/metric/metric.h"
 
+#include "absl/strings/str_replace.h"
+
 namespace knn {
 
 MetricTraits TraitsOf(const v1::Metric& metric) {
@@ -18,11 +20,51 @@ MetricTraits TraitsOf(const v1::Metric& metric) {
       return {.ruler = {Norm::kL2}, .mapping = Mapping::kWhitened};
     case v1::Metric::kHaversine:
       return {.ruler = {Norm::kL2}, .mapping = Mapping::kSphere};
+    case v1::Metric::kDot:
+      return {.ruler = {Norm::kDot}};
+    case v1::Metric::kHamming:
+      return {.ruler = {Norm::kHamming}};
+    case v1::Metric::kJaccard:
+      return {.ruler = {Norm::kJaccard}};
     case v1::Metric::kEuclidean:
     case v1::Metric::KIND_NOT_SET:
       break;
   }
   return {.ruler = {Norm::kL2}};
+}
+
+std::vector<v1::Metric::KindCase> MetricsFor(FeatureKind kind) {
+  using enum v1::Metric::KindCase;
+  switch (kind) {
+    case v1::CollectionSpec::kTable:
+      return {kEuclidean, kManhattan,   kChebyshev, kMinkowski, kCosine,
+              kDot,       kMahalanobis, kHaversine, kHamming,   kJaccard};
+    case v1::CollectionSpec::kBits:
+      return {kHamming, kJaccard};
+    case v1::CollectionSpec::kText:
+      return {kHamming};
+    case v1::CollectionSpec::kSparse:
+      return {kCosine, kDot, kEuclidean, kJaccard};
+    case v1::CollectionSpec::kTokens:
+      return {kJaccard, kCosine, kDot, kEuclidean};
+    default:
+      return {kEuclidean, kManhattan, kChebyshev, kMinkowski, kCosine, kDot, kMahalanobis};
+  }
+}
+
+std::vector<v1::Index::KindCase> IndexesFor(const v1::CollectionSpec& spec) {
+  using enum v1::Index::KindCase;
+  const Norm norm = TraitsOf(spec.metric()).ruler.norm;
+  // A tree's bounds need the triangle inequality and dense centres, and a box needs gaps along axes.
+  if (norm == Norm::kDot || spec.has_sparse() || spec.has_tokens()) return {kFlat};
+  if (IsCount(norm)) return {kFlat, kBallTree, kVpTree};
+  return {kFlat, kKdTree, kBallTree, kVpTree};
+}
+
+std::string NameOf(v1::Metric::KindCase metric) { return v1::Metric::descriptor()->FindFieldByNumber(metric)->name(); }
+
+std::string NameOf(v1::Index::KindCase index) {
+  return absl::StrReplaceAll(v1::Index::descriptor()->FindFieldByNumber(index)->name(), {{"_", "-"}});
 }
 
 }  // namespace knn

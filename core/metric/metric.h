@@ -1,6 +1,10 @@
 // The metric table: what the rest of the system needs to know about each metric.
 #pragma once
 
+#include <string>
+#include <vector>
+
+#include "core/data/schema.h"
 #include "core/metric/norm.h"
 #include "knn/v1/spec.pb.h"
 
@@ -14,12 +18,22 @@ enum class Mapping {
   kSphere,    // Places become points of the unit sphere, and the distance is the arc over their chord.
 };
 
-// Each metric is a norm behind a mapping, and its distance grows with that norm's length. So every index suits it.
+// Each metric is a ruler behind a mapping, and its distance grows with that ruler's length.
 struct MetricTraits {
   Ruler ruler;
   Mapping mapping = Mapping::kNone;
 };
 
 MetricTraits TraitsOf(const v1::Metric& metric);
+
+// The metrics of a kind of features, the default first.
+std::vector<v1::Metric::KindCase> MetricsFor(FeatureKind kind);
+
+// The indexes that give right answers for the spec's features and metric, `flat` first and without `auto`.
+std::vector<v1::Index::KindCase> IndexesFor(const v1::CollectionSpec& spec);
+
+// The name that users know a metric or an index by, such as "kd-tree".
+std::string NameOf(v1::Metric::KindCase metric);
+std::string NameOf(v1::Index::KindCase index);
 
 }  // namespace knn

@@ -21,10 +21,12 @@ inline constexpr size_t kBlockRows = RowMask::kWordRows;
 struct Probe {
   // Lengths from here up may have overflowed or been clamped, so they prune nothing.
   static constexpr float kFar = 1e18F;
+  // The least slack. It covers the underflow of tiny gaps and of their squares.
+  static constexpr float kUnderflow = 0x1p-60F;
 
   // Empties the shortlist. No row beyond `length` is wanted.
   void Start(float length) {
-    size = 0;
+    size = scored_blocks = scored_nodes = 0;
     tighten_at = k;
     limit = LimitFor(length);
   }
@@ -60,7 +62,9 @@ struct Probe {
   size_t tighten_at = 0;  // The size at which the limit is next worked out.
   Buffer<float> scores;
   Buffer<uint32_t> rows;
-  uint64_t scored_blocks = 0;  // Over all passes.
+  // Since it started: blocks of rows, and blocks of bounds.
+  size_t scored_blocks = 0;
+  size_t scored_nodes = 0;
 };
 
 }  // namespace knn

@@ -2,13 +2,18 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
+#include <cstring>
 
 namespace knn {
 namespace {
 
 template <Norm kNorm>
-double Step(double total, double gap) {
+double Step(double total, double value, double query, double scale) {
+  if constexpr (kNorm == Norm::kDot) return total - value * query;
+  if constexpr (kNorm == Norm::kHamming) return total + (value == query ? 0 : 1);
+  const double gap = (value - query) * scale;
   if constexpr (kNorm == Norm::kL2) return total + gap * gap;
   if constexpr (kNorm == Norm::kL1) return total + std::abs(gap);
   return std::max(total, std::abs(gap));
@@ -21,7 +26,7 @@ void Totals(std::span<const double> query, const double* scales, const T* table,
   for (size_t i = 0; i < kRows; ++i) points[i] = table + rows[i] * query.size();
   std::array<double, kRows> sums{};
   for (size_t axis = 0; axis < query.size(); ++axis) {
-    for (size_t i = 0; i < kRows; ++i) sums[i] = Step<kNorm>(sums[i], (points[i][axis] - query[axis]) * scales[axis]);
+    for (size_t i = 0; i < kRows; ++i) sums[i] = Step<kNorm>(sums[i], points[i][axis], query[axis], scales[axis]);
   }
   std::ranges::copy(sums, totals);
 }
@@ -45,6 +50,17 @@ double LpLength(double p, double largest, std::span<const double> query, const d
   return largest * std::pow(sum, 1 / p);
 }
 
+// The last word may be short.
+uint32_t WordAt(std::span<const std::byte> bytes, size_t first) {
+  uint32_t word = 0;
+  if (first + sizeof(word) <= bytes.size()) {
+    std::memcpy(&word, &bytes[first], sizeof(word));
+  } else {
+    std::memcpy(&word, &bytes[first], bytes.size() - first);
+  }
+  return word;
+}
+
 }  // namespace
 
 template <typename T>
@@ -57,6 +73,19 @@ void ReferenceTotals(Ruler ruler, std::span<const double> query, std::span<const
       return AllTotals<Norm::kL2>(query, scales.data(), table, rows, totals);
     case Norm::kMax:
       return AllTotals<Norm::kMax>(query, scales.data(), table, rows, totals);
+    case Norm::kDot:
+      return AllTotals<Norm::kDot>(query, scales.data(), table, rows, totals);
+    case Norm::kHamming:
+      return AllTotals<Norm::kHamming>(query, scales.data(), table, rows, totals);
+    case Norm::kJaccard:
+      AllTotals<Norm::kHamming>(query, scales.data(), table, rows, totals);
+      for (size_t i = 0; i < rows.size(); ++i) {
+        const T* const point = table + rows[i] * query.size();
+        double either = 0;
+        for (size_t axis = 0; axis < query.size(); ++axis) either += std::max<double>(point[axis], query[axis]);
+        totals[i] = JaccardOf(totals[i], either);
+      }
+      return;
     case Norm::kLp:
       AllTotals<Norm::kMax>(query, scales.data(), table, rows, totals);
       for (size_t i = 0; i < rows.size(); ++i) {
@@ -69,6 +98,20 @@ template void ReferenceTotals(Ruler, std::span<const double>, std::span<const do
                               std::span<const uint32_t>, double*);
 template void ReferenceTotals(Ruler, std::span<const double>, std::span<const double>, const double*,
                               std::span<const uint32_t>, double*);
+
+double CountLength(Ruler ruler, std::span<const std::byte> a, std::span<const std::byte> b) {
+  size_t differing = 0;
+  size_t either = 0;
+  for (size_t first = 0; first < a.size(); first += ruler.planes * sizeof(uint32_t)) {
+    uint32_t differences = 0;
+    for (size_t plane = 0; plane < ruler.planes; ++plane) {
+      differences |= WordAt(a, first + plane * sizeof(uint32_t)) ^ WordAt(b, first + plane * sizeof(uint32_t));
+    }
+    differing += std::popcount(differences);
+    if (ruler.norm == Norm::kJaccard) either += std::popcount(WordAt(a, first) | WordAt(b, first));
+  }
+  return ruler.norm == Norm::kJaccard ? JaccardOf(differing, either) : differing;
+}
 
 bool Normalize(std::span<double> vector) {
   double largest = 0;

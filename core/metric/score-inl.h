@@ -106,11 +106,48 @@ HWY_INLINE void RaiseToLp(const float* block, const Probe& probe, Floats* scores
   }
 }
 
-// The scores of a block of points or boxes.
+// The copy's values are then the bits of words, as Ruler describes.
+template <Norm kNorm>
+HWY_INLINE void CountAxes(const float* block, const Probe& probe, Floats* scores) {
+  using Words = hn::Vec<decltype(kUint)>;
+  const auto stored = [&](size_t axis, size_t v) HWY_ATTR {
+    return hn::BitCast(kUint, hn::Load(kFloat, block + axis * kBlockRows + v * kLanes));
+  };
+  const auto asked = [&](size_t axis) HWY_ATTR { return hn::Set(kUint, std::bit_cast<uint32_t>(probe.query[axis])); };
+  Words differing[kVectors];
+  Words either[kVectors];
+#pragma GCC unroll 32
+  for (size_t v = 0; v < kVectors; ++v) differing[v] = either[v] = hn::Zero(kUint);
+  const size_t planes = kNorm == Norm::kJaccard ? 1 : probe.ruler.planes;
+  for (size_t axis = 0; axis < probe.query.size(); axis += planes) {
+    Words differences[kVectors];
+    for (size_t v = 0; v < kVectors; ++v) differences[v] = hn::Xor(stored(axis, v), asked(axis));
+    for (size_t plane = axis + 1; plane < axis + planes; ++plane) {
+      for (size_t v = 0; v < kVectors; ++v)
+        differences[v] = hn::Or(differences[v], hn::Xor(stored(plane, v), asked(plane)));
+    }
+    for (size_t v = 0; v < kVectors; ++v) {
+      differing[v] = hn::Add(differing[v], hn::PopulationCount(differences[v]));
+      if (kNorm == Norm::kJaccard)
+        either[v] = hn::Add(either[v], hn::PopulationCount(hn::Or(differences[v], asked(axis))));
+    }
+  }
+  for (size_t v = 0; v < kVectors; ++v) {
+    scores[v] = hn::ConvertTo(kFloat, hn::BitCast(kInt, differing[v]));
+    const Floats total = hn::Max(hn::ConvertTo(kFloat, hn::BitCast(kInt, either[v])), hn::Set(kFloat, 1));
+    if (kNorm == Norm::kJaccard) scores[v] = hn::Div(scores[v], total);
+  }
+}
+
+// The scores of a block of points or, under a norm, of boxes.
 template <Norm kNorm, typename Gaps>
 HWY_INLINE void Score(const float* block, const Probe& probe, Floats* scores) {
-  AddAxes<kNorm == Norm::kLp ? Norm::kMax : kNorm, Gaps>(block, probe.query, scores);
-  if constexpr (kNorm == Norm::kLp) RaiseToLp<Gaps>(block, probe, scores);
+  if constexpr (IsCount(kNorm)) {
+    CountAxes<kNorm>(block, probe, scores);
+  } else {
+    AddAxes<kNorm == Norm::kLp ? Norm::kMax : kNorm, Gaps>(block, probe.query, scores);
+    if constexpr (kNorm == Norm::kLp) RaiseToLp<Gaps>(block, probe, scores);
+  }
 }
 
 // Vector v's share of a set of a block's rows.

@@ -2,6 +2,7 @@
 
 #include <oneapi/tbb/blocked_range.h>
 #include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
@@ -9,6 +10,11 @@
 #include <optional>
 
 namespace knn {
+namespace {
+
+size_t thread_count = 0;  // 0 until it is set.
+
+}  // namespace
 
 void ParallelFor(size_t count, size_t grain, absl::FunctionRef<void(size_t, size_t)> body) {
   if (count == 0) return;
@@ -25,6 +31,12 @@ void RunInBackground(absl::FunctionRef<void()> work) {
 void SetThreadCount(size_t count) {
   static std::optional<tbb::global_control> control;
   control.emplace(tbb::global_control::max_allowed_parallelism, count);
+  thread_count = count;
+}
+
+size_t ThreadCount() {
+  static const size_t kCores = tbb::info::default_concurrency();
+  return thread_count == 0 ? kCores : std::min(thread_count, kCores);
 }
 
 }  // namespace knn

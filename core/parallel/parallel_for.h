@@ -16,5 +16,6 @@ void RunInBackground(absl::FunctionRef<void()> work);
 
 // Caps the threads that one parallel loop uses, for the whole process. Not thread-safe.
 void SetThreadCount(size_t count);
+size_t ThreadCount();
 
 }  // namespace knn

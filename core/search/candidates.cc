@@ -6,8 +6,7 @@
 
 namespace knn {
 
-void Refiner::Offer(uint32_t source, std::span<const uint32_t> rows, std::span<const double> query,
-                    Candidates& candidates) {
+void Refiner::Offer(uint32_t source, std::span<const uint32_t> rows, const Query& query, Candidates& candidates) {
   if (rows.empty()) return;
   if (distances_.size() < rows.size()) distances_.resize(2 * rows.size());
   snapshot_.views()[source].segment().embedding().Measure(query, rows, distances_.data(), positions_);

@@ -29,9 +29,9 @@ class Refiner {
   // The snapshot must outlive the refiner.
   explicit Refiner(const Snapshot& snapshot) : snapshot_(snapshot) {}
 
-  // Measures rows of one segment against the query's position, and keeps those that are among the best. The rows
-  // are as the kernels' `finish` leaves them.
-  void Offer(uint32_t source, std::span<const uint32_t> rows, std::span<const double> query, Candidates& candidates);
+  // Measures rows of one segment against the query, and keeps those that are among the best. The rows are as a finder
+  // proposes them.
+  void Offer(uint32_t source, std::span<const uint32_t> rows, const Query& query, Candidates& candidates);
 
  private:
   // Writes the measured rows to `out`, the best k first and in order.

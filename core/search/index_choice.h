@@ -1,16 +1,25 @@
-// Which index a collection's segments get.
+// Which index a segment gets.
 #pragma once
 
-#include "core/features/space.h"
-#include "core/index/index.h"
+#include <string>
+
+#include "core/search/finder.h"
 #include "knn/v1/spec.pb.h"
 
 namespace knn {
 
-// The spec's index, with `auto` resolved.
-v1::Index ChooseIndex(const Space& space);
+struct IndexChoice {
+  v1::Index::KindCase index = v1::Index::kFlat;
+  std::string reason;  // Under auto.
+};
 
-// Builds that index. There is at least one row.
-BuiltIndex BuildIndex(const Space& space, const Matrix& rows);
+// For both, there is at least one row, they are in id order, and their space must outlive the finder.
+
+// A scan that is quick to build.
+BuiltFinder BuildQuickFinder(const Embedding& rows);
+
+// Builds the spec's index. Under auto, that is the one that does the least work on a sample of the rows as queries. The
+// work is counted and not timed, so the same rows always get the same index.
+BuiltFinder BuildFinder(const Embedding& rows, IndexChoice& choice);
 
 }  // namespace knn

@@ -1,7 +1,6 @@
 #include "core/search/search.h"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cmath>
 #include <cstring>
@@ -16,12 +15,14 @@ namespace {
 
 // A smaller batch is too sparse for its queries to share leaves.
 constexpr size_t kSortedQueries = 256;
-// Cancellation is polled after about a millisecond's work: this many values, where a row costs some besides its own.
-constexpr size_t kPollValues = size_t{1} << 22;
-constexpr size_t kValuesPerRow = 32;
+// Cancellation is polled after about a millisecond's work.
+constexpr uint64_t kPollWork = uint64_t{1} << 19;
+// The work of ranking one row, besides that of its values.
+constexpr uint64_t kRankWork = 16;
 
-// Queries go through each step in groups, so that the memory that one needs arrives while the others are worked on.
-constexpr size_t kGroup = 8;
+// Queries go through each step in groups of at least this many, so that the memory that one needs arrives while the
+// others are worked on.
+constexpr size_t kSmallestGroup = 8;
 
 // A query's number, with its home in the first segment above it.
 using Ticket = uint64_t;
@@ -37,19 +38,16 @@ class Searcher {
         queries_(queries),
         eligible_(eligible),
         axes_(snapshot.space().axis_count()),
-        kernels_(KernelsFor(snapshot.space().metric().ruler.norm)),
-        positions_(std::min(kGroup, most_queries) * axes_),
-        compacts_(positions_.size()),
+        positions_(most_queries * axes_),
+        asks_(most_queries),
+        candidates_(most_queries),
         refiner_(snapshot) {}
 
   void AddHomes(std::span<Ticket> group) {
-    const Segment& segment = snapshot_.views().front().segment();
+    const Finder& finder = snapshot_.views().front().segment().finder();
     Locate(group);
-    Compact(segment, group.size());
     for (size_t i = 0; i < group.size(); ++i) {
-      probe_.query = compact(i);
-      segment.frame().Aim(probe_);
-      group[i] = MakeTicket(QueryOf(group[i]), segment.index().Home(kernels_, probe_));
+      group[i] = MakeTicket(QueryOf(group[i]), finder.Home(asks_[i].query, workspace_));
     }
   }
 
@@ -57,92 +55,95 @@ class Searcher {
   void Find(std::span<const Ticket> group, size_t k, double radius, std::span<Neighbor> all,
             std::span<uint32_t> counts) {
     Locate(group);
-    std::array<Candidates, kGroup> candidates;
     for (size_t i = 0; i < group.size(); ++i) {
-      candidates[i].best = all.subspan(QueryOf(group[i]) * k, k);
-      candidates[i].radius = radius;
+      candidates_[i] = {.best = all.subspan(QueryOf(group[i]) * k, k), .radius = radius};
+      Prefetch(std::span<const Neighbor>(candidates_[i].best).first(std::min(k, kMostPlaced)));
     }
-    probe_.k = k;
-    for (uint32_t source = 0; source < snapshot_.views().size(); ++source) {
-      SearchSegment(source, group, candidates);
-    }
-    for (size_t i = 0; !counts.empty() && i < group.size(); ++i) counts[QueryOf(group[i])] = candidates[i].size;
+    for (uint32_t source = 0; source < snapshot_.views().size(); ++source) SearchSegment(source, group, k);
+    for (size_t i = 0; !counts.empty() && i < group.size(); ++i) counts[QueryOf(group[i])] = candidates_[i].size;
   }
 
-  uint64_t distances_computed() const { return probe_.scored_blocks * kBlockRows; }
+  const Effort& effort() const { return workspace_.effort; }
 
  private:
-  std::span<double> position(size_t i) { return std::span(positions_).subspan(i * axes_, axes_); }
-  std::span<float> compact(size_t i) { return std::span(compacts_).subspan(i * axes_, axes_); }
-
   void Locate(std::span<const Ticket> group) {
-    for (size_t i = 0; i < group.size(); ++i) queries_.LocateQuery(QueryOf(group[i]), position(i));
+    for (size_t i = 0; i < group.size(); ++i) {
+      asks_[i].query = queries_.LocateQuery(QueryOf(group[i]), std::span(positions_).subspan(i * axes_, axes_));
+    }
   }
 
-  void Compact(const Segment& segment, size_t count) {
-    for (size_t i = 0; i < count; ++i) segment.frame().Compact(position(i), compact(i).data());
-  }
-
-  void SearchSegment(uint32_t source, std::span<const Ticket> group, std::span<Candidates> candidates) {
+  void SearchSegment(uint32_t source, std::span<const Ticket> group, size_t k) {
     const SegmentView& view = snapshot_.views()[source];
     const Segment& segment = view.segment();
     if (view.mask(eligible_).count() == 0) return;
-    probe_.mask = view.mask(eligible_).words();
-    Compact(segment, group.size());
-    std::array<size_t, kGroup + 1> starts = {0};
-    const auto proposed = [&](size_t i) { return std::span(proposed_).subspan(starts[i], starts[i + 1] - starts[i]); };
     for (size_t i = 0; i < group.size(); ++i) {
-      probe_.query = compact(i);
-      segment.frame().Start(candidates[i].bound(), probe_);
-      segment.index().Propose(kernels_, probe_, source == 0 ? HomeOf(group[i]) : Index::kNoHome);
-      if (proposed_.size() < starts[i] + probe_.size) proposed_.resize(2 * (starts[i] + probe_.size));
-      starts[i + 1] = starts[i] + kernels_.finish(probe_, proposed_.data() + starts[i]);
-      segment.embedding().Prefetch(proposed(i));
-      Prefetch(std::span<const Neighbor>(candidates[i].best).first(std::min(probe_.k, proposed(i).size())));
+      asks_[i].bound = candidates_[i].bound();
+      asks_[i].home = source == 0 ? HomeOf(group[i]) : Index::kNoHome;
     }
-    for (size_t i = 0; i < group.size(); ++i) refiner_.Offer(source, proposed(i), position(i), candidates[i]);
+    workspace_.Clear();
+    segment.finder().Propose({.rows = segment.embedding(),
+                              .mask = view.mask(eligible_),
+                              .k = k,
+                              .asks = std::span(asks_).first(group.size())},
+                             workspace_);
+    for (size_t i = 0; i < group.size(); ++i) {
+      refiner_.Offer(source, workspace_.proposed(i), asks_[i].query, candidates_[i]);
+      workspace_.effort.refined += workspace_.proposed(i).size();
+    }
   }
 
   const Snapshot& snapshot_;
   const Embedding& queries_;
   Eligible eligible_;
   size_t axes_;
-  const Kernels& kernels_;
-  std::vector<double> positions_;
-  std::vector<float> compacts_;
-  Probe probe_;
-  std::vector<uint32_t> proposed_;
+  Buffer<double> positions_;
+  std::vector<Ask> asks_;
+  std::vector<Candidates> candidates_;
+  Workspace workspace_;
   Refiner refiner_;
 };
-
-// The group that starts at `first`. It is cut short at `end`, and empty from there on.
-template <typename Tickets>
-auto GroupAt(Tickets& tickets, size_t first, size_t end) {
-  first = std::min(first, end);
-  return std::span(tickets).subspan(first, std::min(kGroup, end - first));
-}
 
 // The queries in the order to answer them.
 std::vector<Ticket> Schedule(const Snapshot& snapshot, const Embedding& queries, const SearchOptions& options) {
   std::vector<Ticket> order(queries.size());
   std::iota(order.begin(), order.end(), MakeTicket(0, Index::kNoHome));
-  const bool pays = order.size() >= kSortedQueries && snapshot.views().front().segment().index().bytes() > kCachedBytes;
+  const Segment& first = snapshot.views().front().segment();
+  const bool pays = order.size() >= kSortedQueries && first.choice().index != v1::Index::kFlat &&
+                    first.finder().bytes() > kCachedBytes;
   if (!options.sort_by_home.value_or(pays)) return order;
   ParallelFor(order.size(), 1024, [&](size_t begin, size_t end) {
-    Searcher searcher(snapshot, queries, Eligible::kAll, end - begin);
-    for (size_t i = begin; i < end; i += kGroup) searcher.AddHomes(GroupAt(order, i, end));
+    Searcher searcher(snapshot, queries, Eligible::kAll, kSmallestGroup);
+    for (size_t i = begin; i < end; i += kSmallestGroup) {
+      searcher.AddHomes(std::span(order).subspan(i, std::min(kSmallestGroup, end - i)));
+    }
   });
   Sort(order);
   return order;
 }
 
+// The queries that go through a segment together: a whole tile, unless that would leave a thread idle.
+size_t GroupSize(const Snapshot& snapshot, size_t queries) {
+  const size_t tile = std::max(snapshot.views().front().segment().finder().tile(), kSmallestGroup);
+  return std::clamp<size_t>((queries + ThreadCount() - 1) / ThreadCount(), 1, tile);
+}
+
 // The fewest queries that are worth handing to another thread.
 size_t Grain(const Snapshot& snapshot) {
-  const size_t axes = snapshot.space().axis_count();
-  return std::clamp<size_t>((size_t{1} << 22) / (std::min(snapshot.count(), 4096 * axes) * axes), 1, 64);
+  const size_t values = snapshot.row_values();
+  return std::clamp<size_t>((size_t{1} << 22) / (std::min(snapshot.count(), 4096 * values) * values), 1, 64);
 }
 
 }  // namespace
+
+void NeighborLists::LeaveOut(size_t k, absl::FunctionRef<bool(size_t, const Neighbor&)> is_own) {
+  std::vector<uint32_t> counts(size());
+  for (size_t query = 0; query < size(); ++query) {
+    const std::span<Neighbor> list = std::span(neighbors).subspan(starts[query], (*this)[query].size());
+    const auto own = std::ranges::remove_if(list, [&](const Neighbor& neighbor) { return is_own(query, neighbor); });
+    counts[query] = std::min(k, list.size() - own.size());
+  }
+  Shorten(counts);
+}
 
 void NeighborLists::Shorten(std::span<const uint32_t> counts) {
   size_t end = 0;
@@ -164,28 +165,38 @@ absl::StatusOr<NeighborLists> Search(const Snapshot& snapshot, const Embedding& 
   if (k == 0) return lists;
 
   const std::vector<Ticket> order = Schedule(snapshot, queries, options);
-  const size_t poll_distances = kPollValues / (snapshot.space().axis_count() + kValuesPerRow);
-  const Index& first_index = snapshot.views().front().segment().index();
+  const size_t group = GroupSize(snapshot, order.size());
+  const auto group_at = [&](size_t number) {
+    const size_t first = std::min(number * group, order.size());
+    return std::span(order).subspan(first, std::min(group, order.size() - first));
+  };
+  const Finder& first_finder = snapshot.views().front().segment().finder();
+  const uint64_t rank_work = kRankWork + snapshot.row_values();
   // Without a radius every list is full.
-  std::vector<uint32_t> counts(std::isinf(options.radius) ? 0 : queries.size());
+  std::vector<uint32_t> counts(options.radius == SearchOptions().radius ? 0 : queries.size());
   std::atomic<uint64_t> computed = 0;
+  std::atomic<uint64_t> refined = 0;
   std::atomic<bool> cancelled = false;
-  ParallelFor(order.size(), Grain(snapshot), [&](size_t begin, size_t end) {
-    Searcher searcher(snapshot, queries, options.eligible, end - begin);
-    uint64_t polled_at = 0;
-    for (size_t i = begin; i < end && !cancelled.load(std::memory_order_relaxed); i += kGroup) {
-      for (const Ticket next : GroupAt(order, i + kGroup, end)) first_index.Prefetch(HomeOf(next));
-      searcher.Find(GroupAt(order, i, end), k, options.radius, lists.neighbors, counts);
-      if (options.is_cancelled && searcher.distances_computed() - polled_at >= poll_distances) {
-        polled_at = searcher.distances_computed();
-        if (options.is_cancelled()) cancelled = true;
-      }
-    }
-    computed += searcher.distances_computed();
-  });
+  ParallelFor((order.size() + group - 1) / group, std::max<size_t>(Grain(snapshot) / group, 1),
+              [&](size_t begin, size_t end) {
+                Searcher searcher(snapshot, queries, options.eligible, group);
+                uint64_t polled_at = 0;
+                for (size_t number = begin; number < end && !cancelled.load(std::memory_order_relaxed); ++number) {
+                  for (const Ticket next : group_at(number + 1)) first_finder.Prefetch(HomeOf(next));
+                  searcher.Find(group_at(number), k, options.radius, lists.neighbors, counts);
+                  const uint64_t work = searcher.effort().work + searcher.effort().refined * rank_work;
+                  if (options.is_cancelled && work - polled_at >= kPollWork) {
+                    polled_at = work;
+                    if (options.is_cancelled()) cancelled = true;
+                  }
+                }
+                computed += searcher.effort().distances;
+                refined += searcher.effort().refined;
+              });
   if (cancelled) return absl::CancelledError("the search was cancelled");
   if (!counts.empty()) lists.Shorten(counts);
   lists.distances_computed = computed;
+  lists.rows_refined = refined;
   return lists;
 }
 

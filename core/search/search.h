@@ -1,4 +1,4 @@
-// Exact search of a snapshot: each index filters in float32, and the float64 reference ranks what is left.
+// Exact search of a snapshot: each segment's finder filters, and the float64 reference ranks what is left.
 #pragma once
 
 #include <functional>
@@ -31,12 +31,15 @@ struct NeighborLists {
     return {neighbors.data() + starts[query], starts[query + 1] - starts[query]};
   }
 
+  // Takes out of each list the one neighbour that `is_own(query, neighbor)`, or else whatever is past `k`.
+  void LeaveOut(size_t k, absl::FunctionRef<bool(size_t, const Neighbor&)> is_own);
   // Shortens each list to its count, which is no more than its size.
   void Shorten(std::span<const uint32_t> counts);
 
   Buffer<Neighbor> neighbors;    // One query's after another's.
   std::vector<uint32_t> starts;  // Where each query's begin, and where the last one's end.
   uint64_t distances_computed = 0;
+  uint64_t rows_refined = 0;  // Those that the filters left to the reference.
 };
 
 // Finds min(k, eligible points in range) neighbours for each query, on all cores. The queries are in the snapshot's

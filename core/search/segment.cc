@@ -4,36 +4,30 @@
 #include <array>
 #include <utility>
 
-#include "core/index/flat.h"
-#include "core/search/index_choice.h"
-
 namespace knn {
 
 std::shared_ptr<const Segment> Segment::Build(std::shared_ptr<const Space> space, std::shared_ptr<const Points> points,
                                               Kind kind) {
   const Embedding embedding(*space, points->rows);
-  Frame frame(embedding);
-  BuiltIndex built = [&] {
-    const Matrix copy{.axes = space->axis_count(), .values = frame.Compact(embedding)};
-    return kind == Kind::kTail ? BuildFlat(copy) : BuildIndex(*space, copy);
-  }();
+  IndexChoice choice;
+  BuiltFinder built = kind == Kind::kTail ? BuildQuickFinder(embedding) : BuildFinder(embedding, choice);
   if (!built.order.empty()) {
     Buffer<RowRef> refs(built.order.size());
     std::ranges::transform(built.order, refs.begin(), [](uint32_t row) { return RowRef{0, row}; });
     points = std::make_shared<Points>(Points::Gather(space->schema(), std::array{points.get()}, refs));
   }
   return std::shared_ptr<const Segment>(
-      new Segment(std::move(space), std::move(points), kind, std::move(frame), std::move(built)));
+      new Segment(std::move(space), std::move(points), kind, std::move(choice), std::move(built)));
 }
 
-Segment::Segment(std::shared_ptr<const Space> space, std::shared_ptr<const Points> points, Kind kind, Frame frame,
-                 BuiltIndex built)
+Segment::Segment(std::shared_ptr<const Space> space, std::shared_ptr<const Points> points, Kind kind,
+                 IndexChoice choice, BuiltFinder built)
     : space_(std::move(space)),
       points_(std::move(points)),
       kind_(kind),
       embedding_(*space_, points_->rows),
-      frame_(std::move(frame)),
-      index_(std::move(built.index)),
+      choice_(std::move(choice)),
+      finder_(std::move(built.finder)),
       ranks_(std::move(built.order)),
       rows_(ranks_.size()) {
   for (uint32_t row = 0; row < ranks_.size(); ++row) rows_[ranks_[row]] = row;

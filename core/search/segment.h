@@ -6,9 +6,8 @@
 
 #include "core/data/points.h"
 #include "core/features/embedding.h"
-#include "core/features/frame.h"
-#include "core/index/index.h"
 #include "core/search/filter_cache.h"
+#include "core/search/index_choice.h"
 
 namespace knn {
 
@@ -27,9 +26,14 @@ class Segment {
   size_t size() const { return points_->size(); }
   const Points& points() const { return *points_; }
   const Embedding& embedding() const { return embedding_; }
-  const Frame& frame() const { return frame_; }
-  const Index& index() const { return *index_; }
-  size_t bytes() const { return points_->bytes() + index_->bytes() + BytesOf(ranks_) + BytesOf(rows_); }
+  const Finder& finder() const { return *finder_; }
+  const IndexChoice& choice() const { return choice_; }
+  // The values in an average row.
+  size_t row_values() const {
+    return space_->axis_count() +
+           (points_->rows.sparse.entry_count() + points_->rows.strings.text_bytes() / 4) / size();
+  }
+  size_t bytes() const { return points_->bytes() + finder_->bytes() + BytesOf(ranks_) + BytesOf(rows_); }
 
   // The rows that pass, whether or not they have been deleted.
   std::shared_ptr<const RowMask> Match(const Filter& filter) const { return filters_.Match(*points_, filter); }
@@ -41,15 +45,15 @@ class Segment {
   uint32_t Seek(std::string_view id, uint32_t from) const;
 
  private:
-  Segment(std::shared_ptr<const Space> space, std::shared_ptr<const Points> points, Kind kind, Frame frame,
-          BuiltIndex built);
+  Segment(std::shared_ptr<const Space> space, std::shared_ptr<const Points> points, Kind kind, IndexChoice choice,
+          BuiltFinder built);
 
   std::shared_ptr<const Space> space_;
   std::shared_ptr<const Points> points_;
   Kind kind_;
   Embedding embedding_;
-  Frame frame_;
-  std::unique_ptr<const Index> index_;
+  IndexChoice choice_;
+  std::unique_ptr<const Finder> finder_;
   // Both are empty if the rows are in id order.
   Buffer<uint32_t> ranks_;
   Buffer<uint32_t> rows_;

@@ -4,10 +4,8 @@
 #include <array>
 #include <utility>
 
-#include "core/features/fit.h"
 #include "core/metric/sort.h"
 #include "core/search/id_cursor.h"
-#include "core/search/index_choice.h"
 
 namespace knn {
 namespace {
@@ -22,10 +20,11 @@ bool IsTail(const SegmentView& view) { return view.segment().kind() == Segment::
 bool IsWorthCopying(const SegmentView& view, size_t queries, size_t k) {
   const auto all = static_cast<double>(view.segment().size());
   const auto passing = static_cast<double>(view.live().count());
-  if (passing == 0 || 8 * passing > all) return false;
-  // In few dimensions a tree still prunes, but must pass over all the rows near enough to hold k that pass.
   const Space& space = view.segment().embedding().space();
-  const bool prunes = !IsTail(view) && space.axis_count() <= 4 && !ChooseIndex(space).has_flat();
+  // Posting lists already pass over most rows.
+  if (passing == 0 || 8 * passing > all || (space.schema().is_sparse() && 256 * passing > all)) return false;
+  // In few dimensions a tree still prunes, but must pass over all the rows near enough to hold k that pass.
+  const bool prunes = view.segment().row_values() <= 4 && view.segment().choice().index != v1::Index::kFlat;
   const double searched = prunes ? std::min(all, 32 * static_cast<double>(k) * all / passing) : all;
   const size_t copy_cost = 64 * (space.metric().mapping == Mapping::kWhitened ? 1 + space.axis_count() / 8 : 1);
   return static_cast<double>(queries) * (searched - passing) > static_cast<double>(copy_cost) * passing;
@@ -78,6 +77,13 @@ std::optional<RowRef> Snapshot::Find(std::string_view id) const {
   return std::nullopt;
 }
 
+Rows Snapshot::GatherRows(std::span<const RowRef> refs) const {
+  std::vector<const Rows*> sources;
+  sources.reserve(views_.size());
+  for (const SegmentView& view : views_) sources.push_back(&view.segment().points().rows);
+  return Rows::Gather(schema(), sources, refs);
+}
+
 Snapshot Snapshot::Filtered(const Filter& filter, size_t queries, size_t k) const {
   Snapshot passed = *this;
   for (SegmentView& view : passed.views_) {
@@ -114,12 +120,14 @@ size_t Snapshot::Apply(const Change& change) {
 
 void Snapshot::Merge(size_t first) { Add(std::make_shared<Points>(Take(first)), Segment::Kind::kSealed); }
 
-void Snapshot::Refit(uint64_t version) {
+void Snapshot::Rebuild(std::shared_ptr<const Schema> schema, absl::FunctionRef<v1::Fit(const Rows&)> fit) {
   auto points = std::make_shared<Points>(Take(0));
-  v1::Fit fit = FitRows(space_->shared_schema(), points->rows);
-  fit.set_version(version);
-  space_ = std::make_shared<Space>(space_->shared_schema(), std::move(fit));
+  Relabel(std::move(schema), fit(points->rows));
   Add(std::move(points), Segment::Kind::kSealed);
+}
+
+void Snapshot::Relabel(std::shared_ptr<const Schema> schema, v1::Fit fit) {
+  space_ = std::make_shared<Space>(std::move(schema), std::move(fit));
 }
 
 size_t Snapshot::Delete(const TextColumn& ids) {
@@ -139,7 +147,7 @@ size_t Snapshot::Delete(const TextColumn& ids) {
 }
 
 void Snapshot::CoalesceTail() {
-  const size_t most_rows = std::max(kCoalesceValues / space_->axis_count(), kBlockRows);
+  const size_t most_rows = std::max(kCoalesceValues / views_.back().segment().row_values(), kBlockRows);
   size_t first = views_.size() - 1;
   size_t rows = views_[first].live().count();
   for (; first > 0 && IsTail(views_[first - 1]); --first) {

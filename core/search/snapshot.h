@@ -32,8 +32,12 @@ class Snapshot {
   // Whether all the points are in one sealed segment with no deleted row.
   bool is_compact() const;
   size_t bytes() const;
+  // About the number of values in a row, and at least 1.
+  size_t row_values() const { return views_.empty() ? space_->axis_count() : views_.front().segment().row_values(); }
 
   std::optional<RowRef> Find(std::string_view id) const;
+  // The features of some of its rows, in order.
+  Rows GatherRows(std::span<const RowRef> refs) const;
 
   // The points that pass, to be read and not written. If they are few, and `queries` searches for k are to come, it
   // copies them out where scanning just them is cheaper than searching past all the others.
@@ -44,8 +48,11 @@ class Snapshot {
 
   // Rebuilds the views from `first` on as one sealed segment.
   void Merge(size_t first);
-  // Fits the transform to all the points, and rebuilds them under it as one sealed segment.
-  void Refit(uint64_t version);
+  // Rebuilds all the points as one sealed segment under a schema with the same features, and under the fit that `fit`
+  // makes of them.
+  void Rebuild(std::shared_ptr<const Schema> schema, absl::FunctionRef<v1::Fit(const Rows&)> fit);
+  // Changes settings on which no distance and no index depends.
+  void Relabel(std::shared_ptr<const Schema> schema, v1::Fit fit);
 
  private:
   size_t Delete(const TextColumn& ids);

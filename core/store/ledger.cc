@@ -29,14 +29,17 @@ Batch Ledger::FirstBatch(const std::string& name, const v1::CollectionSpec& spec
   return batch;
 }
 
+absl::Status Ledger::CheckFormat(uint32_t version) {
+  if (version == kFormatVersion) return absl::OkStatus();
+  return Error(absl::StatusCode::kFailedPrecondition, "it is stored in format version {}, and this knnd reads {}",
+               version, kFormatVersion);
+}
+
 absl::StatusOr<store::v1::Manifest> Ledger::ReadManifest() {
   store::v1::Manifest manifest;
   KNN_ASSIGN_OR_RETURN(const bool found, Read(kManifestKey, manifest));
   if (!found) return absl::DataLossError("the stored manifest is missing");
-  if (manifest.format_version() != kFormatVersion) {
-    return Error(absl::StatusCode::kFailedPrecondition, "it is stored in format version {}, and this knnd reads {}",
-                 manifest.format_version(), kFormatVersion);
-  }
+  KNN_RETURN_IF_ERROR(CheckFormat(manifest.format_version()));
   return manifest;
 }
 
@@ -49,8 +52,8 @@ absl::StatusOr<store::v1::Progress> Ledger::ReadProgress() {
 absl::StatusOr<Ledger::Contents> Ledger::ReadContents(const Schema& schema) {
   Contents contents{.progress = {}, .fit = {}, .points = Points(schema)};
   KNN_ASSIGN_OR_RETURN(contents.progress, ReadProgress());
-  KNN_ASSIGN_OR_RETURN(const bool fitted, Read(kFitKey, contents.fit));
-  if (fitted && static_cast<size_t>(contents.fit.features_size()) != schema.feature_count()) {
+  KNN_RETURN_IF_ERROR(Read(kFitKey, contents.fit).status());
+  if (const size_t fitted = contents.fit.features_size(); fitted != 0 && fitted != schema.feature_count()) {
     return absl::DataLossError("the stored fit is damaged");
   }
   PointDecoder decoder(schema, &contents.points);
@@ -96,6 +99,14 @@ absl::Status Ledger::Commit(std::span<const Record> records, const store::v1::Pr
 absl::Status Ledger::SetFit(const v1::Fit& fit) {
   Batch batch;
   batch.Put(kFitKey, fit.SerializeAsString());
+  return database_->Write(batch);
+}
+
+absl::Status Ledger::SetSpec(const std::string& name, const v1::CollectionSpec& spec, const v1::Fit& fit,
+                             const store::v1::Progress& progress) {
+  Batch batch = FirstBatch(name, spec);
+  batch.Put(kFitKey, fit.SerializeAsString());
+  batch.Put(kProgressKey, progress.SerializeAsString());
   return database_->Write(batch);
 }
 

@@ -16,7 +16,7 @@ namespace knn {
 // One write as it is logged.
 struct Record {
   Change change;
-  TextColumn encoded_upserts;  // EncodePoints(*change.upserts).
+  TextColumn encoded_upserts;  // EncodePoints of change.upserts.
   std::string request_id;      // May be empty.
   store::v1::Receipt receipt;
 };
@@ -36,9 +36,11 @@ class Ledger {
   // What a new collection's database starts with.
   static Batch FirstBatch(const std::string& name, const v1::CollectionSpec& spec);
 
+  // FAILED_PRECONDITION if the format is not one that this build reads.
+  static absl::Status CheckFormat(uint32_t version);
+
   explicit Ledger(std::unique_ptr<Database> database) : database_(std::move(database)) {}
 
-  // FAILED_PRECONDITION if the format is not one that this build reads.
   absl::StatusOr<store::v1::Manifest> ReadManifest();
   absl::StatusOr<store::v1::Progress> ReadProgress();
   absl::StatusOr<Contents> ReadContents(const Schema& schema);
@@ -48,6 +50,8 @@ class Ledger {
   // Each is one synced, atomic write.
   absl::Status Commit(std::span<const Record> records, const store::v1::Progress& progress, Time now);
   absl::Status SetFit(const v1::Fit& fit);
+  absl::Status SetSpec(const std::string& name, const v1::CollectionSpec& spec, const v1::Fit& fit,
+                       const store::v1::Progress& progress);
 
  private:
   // Returns false if there is no such key.

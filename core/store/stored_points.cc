@@ -7,22 +7,41 @@
 
 namespace knn {
 
-TextColumn EncodePoints(const Points& points) {
-  const Rows& rows = points.rows;
+namespace {
+
+void EncodeFeatures(const Schema& schema, const Rows& rows, size_t row, store::v1::StoredPoint& stored) {
+  if (schema.is_sparse()) {
+    const SparseRows& sparse = rows.sparse;
+    for (size_t entry = sparse.begin(row); entry < sparse.end(row); ++entry) {
+      if (sparse.indices.empty()) {
+        stored.add_tokens()->assign(sparse.tokens[entry]);
+      } else {
+        stored.add_indices(sparse.indices[entry]);
+        stored.add_vector(sparse.values[entry]);
+      }
+    }
+  } else if (!rows.strings.empty()) {
+    (schema.spec().has_bits() ? stored.mutable_bits() : stored.mutable_text())->assign(rows.strings[row]);
+  } else if (schema.is_table()) {
+    stored.mutable_numbers()->Add(rows.numbers_of(row).begin(), rows.numbers_of(row).end());
+  } else {
+    stored.mutable_vector()->Add(rows.vector(row).begin(), rows.vector(row).end());
+  }
+  for (const CodedColumn& column : rows.categories) {
+    if (!column.has(row)) stored.add_missing_categories(stored.categories_size());
+    stored.add_categories()->assign(column[row]);
+  }
+}
+
+}  // namespace
+
+TextColumn EncodePoints(const Schema& schema, const Points& points) {
   TextColumn encoded;
   store::v1::StoredPoint stored;
   std::string bytes;
   for (size_t row = 0; row < points.size(); ++row) {
     stored.Clear();
-    if (rows.vectors.empty()) {
-      stored.mutable_numbers()->Add(rows.numbers_of(row).begin(), rows.numbers_of(row).end());
-    } else {
-      stored.mutable_vector()->Add(rows.vector(row).begin(), rows.vector(row).end());
-    }
-    for (const CodedColumn& column : rows.categories) {
-      if (!column.has(row)) stored.add_missing_categories(stored.categories_size());
-      stored.add_categories()->assign(column[row]);
-    }
+    EncodeFeatures(schema, points.rows, row, stored);
     stored.mutable_label()->assign(points.labels[row]);
     for (const double target : points.targets_of(row)) stored.add_targets(target);
     if (points.weight(row) != 1) stored.set_weight(points.weight(row));
@@ -44,7 +63,12 @@ absl::Status PointDecoder::Append(std::string_view id, std::string_view encoded)
     return Error(absl::StatusCode::kDataLoss, "the stored point {} is damaged", Quote(id));
   }
   Rows& rows = points_.rows;
-  rows.vectors.insert(rows.vectors.end(), stored_.vector().begin(), stored_.vector().end());
+  Buffer<float>& values = schema_.is_sparse() ? rows.sparse.values : rows.vectors;
+  values.insert(values.end(), stored_.vector().begin(), stored_.vector().end());
+  rows.sparse.indices.insert(rows.sparse.indices.end(), stored_.indices().begin(), stored_.indices().end());
+  for (const std::string& token : stored_.tokens()) rows.sparse.tokens.push_back(token);
+  if (schema_.is_sparse()) rows.sparse.EndRow();
+  if (schema_.length() > 0) rows.strings.push_back(schema_.spec().has_bits() ? stored_.bits() : stored_.text());
   rows.numbers.insert(rows.numbers.end(), stored_.numbers().begin(), stored_.numbers().end());
   for (size_t slot = 0; slot < categories_.size(); ++slot) {
     const bool missing = std::ranges::binary_search(stored_.missing_categories(), slot);
@@ -61,7 +85,11 @@ absl::Status PointDecoder::Append(std::string_view id, std::string_view encoded)
 
 bool PointDecoder::FitsSchema() const {
   const size_t width = points_.rows.width;
-  return std::cmp_equal(stored_.vector_size(), schema_.is_table() ? 0 : width) &&
+  const v1::CollectionSpec& spec = schema_.spec();
+  return std::cmp_equal(stored_.vector_size(), spec.vector().dimensions() + stored_.indices_size()) &&
+         (spec.has_sparse() || stored_.indices().empty()) && (spec.has_tokens() || stored_.tokens().empty()) &&
+         stored_.bits().size() == PackedBytes(spec.bits().length()) &&
+         CountCharacters(stored_.text()) == spec.text().length() &&
          std::cmp_equal(stored_.numbers_size(), schema_.is_table() ? width : 0) &&
          std::cmp_equal(stored_.categories_size(), categories_.size()) &&
          (stored_.targets().empty() || std::cmp_equal(stored_.targets_size(), points_.target_count));

@@ -11,7 +11,7 @@
 namespace knn {
 
 // The encoded store::v1::StoredPoint of each point.
-TextColumn EncodePoints(const Points& points);
+TextColumn EncodePoints(const Schema& schema, const Points& points);
 
 // Appends stored points to a Points.
 class PointDecoder {

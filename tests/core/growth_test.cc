@@ -58,20 +58,9 @@ TEST_P(GrowthTest, AnOutlierCostsOtherQueriesNothing) {
   const auto hits = rig.Search(queries, {.k = 5});
   EXPECT_LE(rig.distances_computed() / queries.size(), IsTree() ? 200 : 20'000);
   for (size_t i = 0; i < queries.size(); ++i) EXPECT_TRUE(oracle.Confirms(queries[i], 5, hits[i]));
-  EXPECT_TRUE(oracle.Confirms(points[10'000], 5, rig.Search(points[10'000], 5)));
-
   // The filter, not only the tree, stays sharp: it leaves the reference about k rows.
-  const Segment& segment = rig.collection().snapshot()->views()[0].segment();
-  std::vector<float> compact(2);
-  segment.frame().Compact(std::vector<double>{0.5, 0.5}, compact.data());
-  Probe probe;
-  probe.k = 5;
-  probe.query = compact;
-  probe.mask = rig.collection().snapshot()->views()[0].live().words();
-  segment.frame().Start(INFINITY, probe);
-  segment.index().Propose(KernelsFor(Norm::kL2), probe, Index::kNoHome);
-  std::vector<uint32_t> rows(probe.size);
-  EXPECT_LE(KernelsFor(Norm::kL2).finish(probe, rows.data()), 6);
+  EXPECT_LE(rig.rows_refined() / queries.size(), 6);
+  EXPECT_TRUE(oracle.Confirms(points[10'000], 5, rig.Search(points[10'000], 5)));
 }
 
 TEST_P(GrowthTest, FillingAndEmptyingLeavesNothingBehind) {

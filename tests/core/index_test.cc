@@ -1,12 +1,5 @@
-// One suite for every index, metric and SIMD instruction set, against a brute force.
-#include <hwy/targets.h>
-
-#include <algorithm>
-#include <cctype>
-#include <tuple>
-
-#include "tests/core/rig.h"
-#include "tests/support/random_points.h"
+// Dense vectors and tables on every index, metric and SIMD instruction set, against a brute force.
+#include "tests/core/index_suite.h"
 
 namespace knn::testing {
 namespace {
@@ -14,71 +7,7 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::Field;
 
-// The instruction sets that both this processor and the kernels have.
-std::vector<int64_t> SimdTargets() {
-  std::vector<int64_t> targets;
-  for (int64_t rest = hwy::SupportedTargets(); rest != 0; rest &= rest - 1) {
-    const int64_t target = rest & -rest;
-    hwy::SetSupportedTargetsForTest(target);
-    hwy::GetChosenTarget().Update(target);
-    if (std::string_view(SimdTargetName()) == hwy::TargetName(target)) targets.push_back(target);
-  }
-  hwy::SetSupportedTargetsForTest(0);
-  return targets;
-}
-
-class IndexTest : public ::testing::TestWithParam<std::tuple<std::string, std::string, int64_t>> {
- protected:
-  void SetUp() override {
-    hwy::SetSupportedTargetsForTest(std::get<2>(GetParam()));
-    ASSERT_STREQ(SimdTargetName(), hwy::TargetName(std::get<2>(GetParam())));
-  }
-  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
-
-  static v1::CollectionSpec Spec(v1::CollectionSpec spec, v1::Scaling scaling) {
-    const auto& [index, metric, target] = GetParam();
-    spec.MergeFrom(static_cast<v1::CollectionSpec>(Text{"index { " + index + " {} } metric { " + metric + " }"}));
-    spec.set_scaling(scaling);
-    return spec;
-  }
-
-  static v1::CollectionSpec VectorSpec(size_t dimensions, v1::Scaling scaling = v1::SCALING_NONE) {
-    return Spec(Text{"vector { dimensions: " + std::to_string(dimensions) + " }"}, scaling);
-  }
-
-  template <typename Make>
-  static std::vector<v1::Point> Some(size_t count, Make make) {
-    std::vector<v1::Point> points;
-    points.reserve(count);
-    for (size_t i = 0; i < count; ++i) points.push_back(make(std::to_string(i)));
-    return points;
-  }
-
-  // A search for everything filters nothing, so each smaller k must give its first hits to the bit.
-  static void Check(Rig& rig, const Oracle& oracle, const std::vector<v1::Point>& queries) {
-    const size_t all = rig.collection().snapshot()->count();
-    const auto everything = rig.Search(queries, {.k = all});
-    for (size_t i = 0; i < queries.size(); ++i) ASSERT_TRUE(oracle.Confirms(queries[i], all, everything[i]));
-    for (const size_t k : {1, 5, 16, 33, 200}) {
-      const auto hits = rig.Search(queries, {.k = k, .sort_by_home = false});
-      ASSERT_EQ(rig.Search(queries, {.k = k, .sort_by_home = true}), hits);
-      for (size_t i = 0; i < queries.size(); ++i) {
-        ASSERT_EQ(hits[i], std::vector(everything[i].begin(), everything[i].begin() + std::min(k, all))) << "k " << k;
-      }
-    }
-    // A radius that is exactly some hit's distance includes it, and its ties.
-    for (size_t i = 0; i < queries.size(); ++i) {
-      const double radius = everything[i][(i * 7) % all].distance;
-      std::vector<Hit> in_range = everything[i];
-      std::erase_if(in_range, [&](const Hit& hit) { return hit.distance > radius; });
-      ASSERT_EQ(rig.Search({queries[i]}, {.k = all, .radius = radius})[0], in_range);
-      in_range.resize(std::min<size_t>(in_range.size(), 4));
-      ASSERT_EQ(rig.Search({queries[i]}, {.k = 4, .radius = radius})[0], in_range);
-    }
-  }
-
-  Random random_{7};
-};
+using IndexTest = IndexSuite;
 
 TEST_P(IndexTest, MatchesBruteForceOnHardVectors) {
   for (const Shape shape : {Shape::kGaussian, Shape::kGrid, Shape::kLargeOffset, Shape::kHeavyTails, Shape::kOutliers,
@@ -125,42 +54,9 @@ TEST_P(IndexTest, MatchesAPipelineUnderEveryScaler) {
   }
 }
 
-TEST_P(IndexTest, MatchesBruteForceAcrossSegmentsTailAndDeletes) {
-  Rig rig(VectorSpec(4), {.seal_rows = 20, .background = false});
-  const auto make = [&](const std::string& id) { return RandomVector(id, Shape::kGrid, 4, random_); };
-  for (const size_t count : {700, 120, 25, 3}) {
-    rig.Upsert(Some(count, make));
-    rig.collection().Maintain();
-  }
-  rig.Delete({"1", "30", "500", "699"});
-  ASSERT_EQ(rig.collection().snapshot()->views().size(), 4);
-  Check(rig, Oracle(VectorSpec(4), rig.Dump()), Some(10, make));
-}
-
-// One query searches past the rows that do not pass. A batch copies out those that do, if they are few.
-TEST_P(IndexTest, MatchesBruteForceUnderFilters) {
-  const auto make = [&](const std::string& id) {
-    v1::Point point = RandomVector(id, Shape::kGrid, 3, random_);
-    (*point.mutable_attributes())["n"].set_integer(random_() % 100);
-    return point;
-  };
-  Rig rig(VectorSpec(3));
-  rig.Upsert(Some(1500, make));
-  rig.Settle();
-  rig.Upsert(Some(100, make));
-  const std::vector<v1::Point> queries = Some(30, make);
-  for (const int percent : {0, 1, 10, 50}) {
-    std::vector<v1::Point> passing = rig.Dump();
-    std::erase_if(passing, [&](const v1::Point& point) { return point.attributes().at("n").integer() >= percent; });
-    const Oracle oracle(VectorSpec(3), passing);
-    const v1::Filter filter = Text{"attribute: 'n' range { lt { integer: " + std::to_string(percent) + " } }"};
-    const auto hits = rig.Search(queries, {.k = 20}, filter);
-    EXPECT_TRUE(percent != 1 || rig.distances_computed() <= queries.size() * 64) << rig.distances_computed();
-    for (size_t i = 0; i < queries.size(); ++i) {
-      ASSERT_TRUE(oracle.Confirms(queries[i], 20, hits[i]));
-      ASSERT_EQ(rig.Search({queries[i]}, {.k = 20}, filter)[0], hits[i]);
-    }
-  }
+TEST_P(IndexTest, MatchesBruteForceAcrossSegmentsDeletesAndFilters) {
+  CheckLifeCycle(VectorSpec(4), 1500,
+                 [&](const std::string& id) { return RandomVector(id, Shape::kGrid, 4, random_); });
 }
 
 // Neighbours differ by less than a float32 can tell, far from where the copy is centred.
@@ -178,7 +74,9 @@ TEST_P(IndexTest, RanksTableNumbersThatFloat32Confuses) {
   Check(rig, Oracle(spec, points), Some(20, make));
 }
 
-TEST_P(IndexTest, BreaksTiesByIdWhateverTheOrderOfInsertion) {
+using NormTest = IndexSuite;
+
+TEST_P(NormTest, BreaksTiesByIdWhateverTheOrderOfInsertion) {
   std::vector<v1::Point> points = {VectorPoint("a", {1, 0}), VectorPoint("b", {0, 1}), VectorPoint("c", {-1, 0}),
                                    VectorPoint("d", {0, -1})};
   do {
@@ -193,7 +91,7 @@ TEST_P(IndexTest, BreaksTiesByIdWhateverTheOrderOfInsertion) {
   } while (std::ranges::next_permutation(points, {}, [](const v1::Point& point) { return point.id(); }).found);
 }
 
-TEST_P(IndexTest, FindsLivePointsBehindManyDeletedOnes) {
+TEST_P(NormTest, FindsLivePointsBehindManyDeletedOnes) {
   Rig rig(VectorSpec(2));
   std::vector<v1::Point> points;
   std::vector<std::string> nearest;
@@ -226,6 +124,7 @@ TEST_P(MahalanobisTest, MatchesBruteForceOnCorrelatedVectors) {
     rig.Upsert(points);
     Check(rig, Oracle(spec, points), Some(6, make));
     EXPECT_FALSE(rig.collection().Describe(true).fit().regularized());
+    if (shape == Shape::kGaussian) CheckLifeCycle(spec, 600, make);
   }
 }
 
@@ -240,29 +139,30 @@ TEST_P(HaversineTest, MatchesBruteForceWorldwideAndWithinAStreet) {
       return RowPoint(id, {{"lat", 65 + 1e-5 * unit(random_)}, {"lon", 180 + 1e-5 * unit(random_)}});
     return RowPoint(id, {{"lat", 90 * unit(random_)}, {"lon", 180 * unit(random_)}});
   };
-  const std::vector<v1::Point> points = Some(1500, make);
-  Rig rig(spec);
-  rig.Upsert(points);
-  Check(rig, Oracle(spec, points), Some(12, make));
+  CheckLifeCycle(spec, 1500, make);
 }
 
-auto Under(const std::vector<std::string>& metrics) {
-  return ::testing::Combine(::testing::ValuesIn(kIndexes), ::testing::ValuesIn(metrics),
-                            ::testing::ValuesIn(SimdTargets()));
+TEST_P(NormTest, ScansJustTheMatchesOfASelectiveFilter) {
+  const auto make = [&](const std::string& id) {
+    v1::Point point = RandomVector(id, Shape::kGaussian, 3, random_);
+    (*point.mutable_attributes())["rare"].set_boolean(id.ends_with("00"));
+    return point;
+  };
+  Rig rig(VectorSpec(3));
+  rig.Upsert(Some(1500, make));
+  rig.Settle();
+  rig.Search(Some(30, make), {.k = 20}, Text{"attribute: 'rare' equals { boolean: true }"});
+  EXPECT_LE(rig.distances_computed(), 30 * 32);
 }
 
-std::string NameOf(const ::testing::TestParamInfo<IndexTest::ParamType>& info) {
-  auto [index, metric, target] = info.param;
-  std::erase_if(metric, [](unsigned char c) { return std::isalnum(c) == 0; });
-  return index + "_" + metric + "_" + hwy::TargetName(target);
-}
+const std::vector<std::string> kNorms = {"euclidean {}", "manhattan {}",         "chebyshev {}",
+                                         "cosine {}",    "minkowski { p: 1.5 }", "minkowski { p: 77 }"};
 
-INSTANTIATE_TEST_SUITE_P(All, IndexTest,
-                         Under({"euclidean {}", "manhattan {}", "chebyshev {}", "cosine {}", "minkowski { p: 1.5 }",
-                                "minkowski { p: 77 }"}),
-                         NameOf);
-INSTANTIATE_TEST_SUITE_P(All, MahalanobisTest, Under({"mahalanobis {}"}), NameOf);
-INSTANTIATE_TEST_SUITE_P(All, HaversineTest, Under({"haversine {}"}), NameOf);
+INSTANTIATE_TEST_SUITE_P(All, IndexTest, Under(kNorms), CaseName);
+INSTANTIATE_TEST_SUITE_P(Dot, IndexTest, Under({"dot {}"}, {"flat"}), CaseName);
+INSTANTIATE_TEST_SUITE_P(All, NormTest, Under(kNorms), CaseName);
+INSTANTIATE_TEST_SUITE_P(All, MahalanobisTest, Under({"mahalanobis {}"}), CaseName);
+INSTANTIATE_TEST_SUITE_P(All, HaversineTest, Under({"haversine {}"}), CaseName);
 
 }  // namespace
 }  // namespace knn::testing

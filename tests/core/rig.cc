@@ -55,6 +55,7 @@ std::vector<std::vector<Hit>> Rig::Search(const std::vector<v1::Point>& queries,
   for (const v1::Point& query : queries) Must(reader.Read(query));
   const NeighborLists lists = knn::Search(*snapshot, Embedding(snapshot->space(), rows), options).value();
   distances_computed_ = lists.distances_computed;
+  rows_refined_ = lists.rows_refined;
   std::vector<std::vector<Hit>> hits(queries.size());
   for (size_t query = 0; query < hits.size(); ++query) {
     for (const auto [distance, ref] : lists[query]) {

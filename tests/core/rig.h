@@ -21,12 +21,14 @@ class Rig {
   explicit Rig(const v1::CollectionSpec& spec, const CollectionOptions& options = {.background = false});
 
   Collection& collection() { return *collection_; }
+  Catalog& catalog() { return *catalog_; }
   MemoryStore& store() { return store_; }
   void Restart();
 
   absl::StatusOr<v1::UpsertPointsResponse> TryUpsert(const v1::UpsertPointsRequest& request);
   v1::UpsertPointsResponse Upsert(const std::vector<v1::Point>& points, const std::string& request_id = "");
   size_t Delete(const std::vector<std::string>& ids);
+  absl::Status TryAlter(const std::string& settings) { return collection_->Alter(Text{settings}); }
   void Settle() { Must(collection_->Wait()); }
 
   // As a query would, in one batch.
@@ -35,6 +37,7 @@ class Rig {
   std::vector<Hit> Search(const v1::Point& query, size_t k) { return Search(std::vector{query}, {.k = k})[0]; }
   // By the last search.
   uint64_t distances_computed() const { return distances_computed_; }
+  uint64_t rows_refined() const { return rows_refined_; }
 
   std::vector<v1::Point> Dump() const { return DumpOf(*collection_->snapshot()); }
 
@@ -45,6 +48,7 @@ class Rig {
   std::unique_ptr<Catalog> catalog_;
   std::shared_ptr<Collection> collection_;
   std::atomic<uint64_t> distances_computed_ = 0;
+  std::atomic<uint64_t> rows_refined_ = 0;
 };
 
 v1::UpsertPointsRequest UpsertOf(const std::vector<v1::Point>& points, const std::string& request_id = "");

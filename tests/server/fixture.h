@@ -37,8 +37,10 @@ class ServerFixture {
   }
 
   std::vector<Hit> Search(const v1::Point& query, size_t k) {
-    const v1::SearchResponse response =
-        client_.Search(Ask<v1::SearchRequest>(query, "k: " + std::to_string(k))).value();
+    return HitsOf(client_.Search(Ask<v1::SearchRequest>(query, "k: " + std::to_string(k))).value());
+  }
+
+  static std::vector<Hit> HitsOf(const v1::SearchResponse& response) {
     std::vector<Hit> hits;
     for (const v1::Neighbor& neighbor : response.neighbors()) hits.push_back({neighbor.id(), neighbor.distance()});
     return hits;

@@ -1,16 +1,12 @@
 // What a caller sees with nothing but generated stubs and gRPC's default settings.
 #include <google/protobuf/wrappers.pb.h>
-#include <grpcpp/create_channel.h>
 #include <grpcpp/impl/codegen/client_unary_call.h>
 
 #include <future>
 
-#include "knn/v1/collection_service.grpc.pb.h"
 #include "knn/v1/limits.h"
-#include "knn/v1/point_service.grpc.pb.h"
-#include "knn/v1/query_service.grpc.pb.h"
 #include "server/stream_table.h"
-#include "tests/server/fixture.h"
+#include "tests/server/stub_fixture.h"
 
 namespace knn::testing {
 namespace {
@@ -18,37 +14,12 @@ namespace {
 using absl::StatusCode;
 using ::testing::ElementsAre;
 
-absl::Status ToStatus(const grpc::Status& status) {
-  return {static_cast<StatusCode>(status.error_code()), status.error_message()};
-}
-
-class ProtocolTest : public ServerFixture, public ::testing::Test {
+class ProtocolTest : public StubFixture, public ::testing::Test {
  protected:
   ProtocolTest() {
     Create(Text{"vector { dimensions: 2 }"});
     Upsert({VectorPoint("a", {0, 0}, "x"), VectorPoint("b", {3, 4}, "y")});
   }
-
-  std::shared_ptr<grpc::Channel> Connect() const {
-    grpc::ChannelArguments arguments;
-    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-    return grpc::CreateCustomChannel(server_.address(), grpc::InsecureChannelCredentials(), arguments);
-  }
-
-  template <typename Stub, typename Request, typename Response>
-  absl::StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
-                                const std::type_identity_t<Request>& request) {
-    grpc::ClientContext context;
-    Response response;
-    const absl::Status status = ToStatus((Stub(channel_).*method)(&context, request, &response));
-    return status.ok() ? absl::StatusOr<Response>(response) : status;
-  }
-
-  using Collections = v1::CollectionService::Stub;
-  using Points = v1::PointService::Stub;
-  using Queries = v1::QueryService::Stub;
-
-  std::shared_ptr<grpc::Channel> channel_ = Connect();
 };
 
 TEST_F(ProtocolTest, ReportsItsHealth) {

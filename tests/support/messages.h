@@ -58,11 +58,12 @@ inline v1::Point RowPoint(const std::string& id, const std::vector<Cell>& cells)
 
 inline v1::Features FeaturesOf(const v1::Point& point) {
   v1::Features features;
-  if (point.has_row()) {
-    *features.mutable_row() = point.row();
-  } else {
-    *features.mutable_vector() = point.vector();
-  }
+  if (point.has_vector()) *features.mutable_vector() = point.vector();
+  if (point.has_row()) *features.mutable_row() = point.row();
+  if (point.has_bits()) features.set_bits(point.bits());
+  if (point.has_text()) features.set_text(point.text());
+  if (point.has_sparse()) *features.mutable_sparse() = point.sparse();
+  if (point.has_tokens()) *features.mutable_tokens() = point.tokens();
   return features;
 }
 

@@ -1,7 +1,9 @@
 #include "tests/support/oracle.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <functional>
 #include <numbers>
 #include <numeric>
 #include <set>
@@ -79,14 +81,41 @@ void Oracle::FitNumbers(std::vector<double> values, size_t rows, Feature& featur
   if (feature.width == 0) feature.width = 1;
 }
 
+std::vector<double> Oracle::EncodeAsGiven(const v1::Point& point) const {
+  std::vector<double> encoded;
+  const auto number_of = [&](const std::string& key) {
+    return vocabulary_.emplace(key, vocabulary_.size()).first->second;
+  };
+  const auto set = [&](const std::string& key, double value) {
+    encoded.resize(std::max(encoded.size(), number_of(key) + 1));
+    encoded[number_of(key)] = value;
+  };
+  for (const char bit : point.bits()) encoded.push_back(bit - '0');
+  for (size_t at = 0, size = 0; at < point.text().size(); at += size) {
+    size = std::max(std::countl_one(static_cast<uint8_t>(point.text()[at])), 1);
+    encoded.push_back(number_of(point.text().substr(at, size)));
+  }
+  for (int i = 0; const uint32_t index : point.sparse().indices())
+    set(std::to_string(index), point.sparse().values(i++));
+  for (const std::string& token : point.tokens().values()) set(token, 1);
+  return encoded;
+}
+
 std::vector<double> Oracle::Encode(const v1::Point& point) const {
+  if (features_.empty()) return EncodeAsGiven(point);
   std::vector<double> encoded;
   for (size_t i = 0; i < features_.size(); ++i) {
     const Feature& feature = features_[i];
     double weight = spec_.vector().weights().empty() ? 1 : spec_.vector().weights(i);
     if (spec_.has_table() && spec_.table().columns(i).has_weight()) weight = spec_.table().columns(i).weight();
-    for (const std::string& category : feature.categories)
+    if (IsNominal(i) && spec_.metric().has_hamming()) {
+      encoded.push_back(weight *
+                        (std::ranges::find(feature.categories, Category(point, i)) - feature.categories.begin()));
+      continue;
+    }
+    for (const std::string& category : feature.categories) {
       encoded.push_back(category == Category(point, i) ? weight : 0);
+    }
     if (IsNominal(i) || (spec_.has_table() && feature.is_empty)) continue;
     const double number = Number(point, i);
     encoded.push_back(((std::isnan(number) ? feature.median : number) - feature.center) / feature.width * weight);
@@ -119,7 +148,18 @@ void Oracle::FitPrecision(const std::vector<v1::Point>& fitted) {
   for (std::vector<long double>& row : precision_) row.erase(row.begin(), row.begin() + size);
 }
 
-double Oracle::Distance(const std::vector<double>& a, const std::vector<double>& b) const {
+double Oracle::Distance(std::vector<double> a, std::vector<double> b) const {
+  a.resize(std::max(a.size(), b.size()));
+  b.resize(a.size());
+  if (spec_.metric().has_dot()) return -std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+  if (spec_.metric().has_hamming()) {
+    return std::inner_product(a.begin(), a.end(), b.begin(), 0, std::plus(), std::not_equal_to());
+  }
+  if (spec_.metric().has_jaccard()) {
+    const double both = std::inner_product(a.begin(), a.end(), b.begin(), 0, std::plus(), std::logical_and());
+    const double either = std::inner_product(a.begin(), a.end(), b.begin(), 0, std::plus(), std::logical_or());
+    return either == 0 ? 0 : (either - both) / either;
+  }
   long double total = 0;
   if (spec_.metric().has_minkowski()) {
     const long double p = spec_.metric().minkowski().p();
@@ -157,6 +197,14 @@ double Oracle::Distance(const std::vector<double>& a, const std::vector<double>&
   return spec_.metric().has_manhattan() ? sum : spec_.metric().has_chebyshev() ? largest : std::sqrt(squares);
 }
 
+bool Oracle::IsExact() const {
+  const v1::Metric& metric = spec_.metric();
+  const bool plain = spec_.scaling() == v1::SCALING_NONE && spec_.has_vector() && spec_.vector().weights().empty();
+  return metric.has_hamming() || metric.has_jaccard() ||
+         ((plain || spec_.has_tokens()) &&
+          (metric.has_euclidean() || metric.has_manhattan() || metric.has_chebyshev() || metric.has_dot()));
+}
+
 ::testing::AssertionResult Oracle::Confirms(const v1::Point& query, size_t k, const std::vector<Hit>& hits) const {
   const std::vector<double> position = Encode(query);
   std::vector<std::pair<double, const std::string*>> truth;
@@ -168,13 +216,13 @@ double Oracle::Distance(const std::vector<double>& a, const std::vector<double>&
   });
   if (hits.size() != k) return ::testing::AssertionFailure() << hits.size() << " hits, not " << k;
 
-  const bool to_the_bit =
-      spec_.scaling() == v1::SCALING_NONE && spec_.has_vector() && spec_.vector().weights().empty() &&
-      (spec_.metric().has_euclidean() || spec_.metric().has_manhattan() || spec_.metric().has_chebyshev());
+  const bool to_the_bit = IsExact();
   for (size_t i = 0; i < k; ++i) {
     const Hit& hit = hits[i];
     const Hit right{*truth[i].second, truth[i].first};
-    const auto is_close = [&](double distance) { return std::abs(distance - hit.distance) <= 1e-9 * (1 + distance); };
+    const auto is_close = [&](double distance) {
+      return std::abs(distance - hit.distance) <= 1e-9 * (1 + std::abs(distance));
+    };
     const bool is_next = i == 0 || std::tie(hits[i - 1].distance, hits[i - 1].id) < std::tie(hit.distance, hit.id);
     if (to_the_bit ? hit != right
                    : !(is_next && is_close(right.distance) && encoded_.contains(hit.id) &&

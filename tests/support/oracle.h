@@ -25,12 +25,12 @@ struct Hit {
 class Oracle {
  public:
   // Under haversine the latitude is the first column, and under mahalanobis the covariance is fitted and not singular.
-  // The spec names its scaling and its column types. The transform is fitted on `fitted`.
+  // The spec names its metric, its scaling and its column types. The transform is fitted on `fitted`.
   Oracle(v1::CollectionSpec spec, const std::vector<v1::Point>& fitted, const std::vector<v1::Point>& points);
   Oracle(const v1::CollectionSpec& spec, const std::vector<v1::Point>& points) : Oracle(spec, points, points) {}
 
-  // Whether these are the query's k nearest. Unscaled vectors under a norm must match to the bit, ties included. A
-  // transform may round differently, so there the distances need only be close.
+  // Whether these are the query's k nearest. Counts, and unscaled vectors under a norm or dot, must match to the bit,
+  // ties included. A transform may round differently, so there the distances need only be close.
   ::testing::AssertionResult Confirms(const v1::Point& query, size_t k, const std::vector<Hit>& hits) const;
 
  private:
@@ -48,12 +48,16 @@ class Oracle {
   std::string Category(const v1::Point& point, size_t feature) const;
   void FitNumbers(std::vector<double> values, size_t rows, Feature& feature) const;
   std::vector<double> Encode(const v1::Point& point) const;
+  // Bits, characters, or a value for every index or token seen so far.
+  std::vector<double> EncodeAsGiven(const v1::Point& point) const;
   void FitPrecision(const std::vector<v1::Point>& fitted);
-  double Distance(const std::vector<double>& a, const std::vector<double>& b) const;
+  double Distance(std::vector<double> a, std::vector<double> b) const;
+  bool IsExact() const;
 
   v1::CollectionSpec spec_;
   std::vector<Feature> features_;
   std::vector<std::vector<long double>> precision_;  // The inverse of the covariance.
+  mutable std::map<std::string, size_t> vocabulary_;
   std::map<std::string, std::vector<double>> encoded_;
 };
 

@@ -1,6 +1,7 @@
 #include "tests/support/random_points.h"
 
 #include <cmath>
+#include <set>
 
 #include "tests/support/messages.h"
 
@@ -63,6 +64,32 @@ v1::Point RandomVector(const std::string& id, Shape shape, size_t dimensions, Ra
   std::vector<float> values(dimensions);
   for (float& value : values) value = static_cast<float>(Draw(shape, cluster, random));
   return VectorPoint(id, values);
+}
+
+v1::Point RandomDiscrete(const std::string& id, const v1::CollectionSpec& spec, Shape values, Random& random) {
+  v1::Point point;
+  point.set_id(id);
+  const size_t family = random() % 6;
+  for (size_t i = 0; i < spec.bits().length(); ++i) {
+    point.mutable_bits()->push_back(family > 0 && (i % family == 0) != (random() % 8 == 0) ? '1' : '0');
+  }
+  const std::vector<std::string> letters = {"A", "C", "G", "é", "猫", "😀"};
+  for (size_t i = 0; i < spec.text().length(); ++i) {
+    point.mutable_text()->append(letters[(random() % 4 == 0 ? random() : i * family) % letters.size()]);
+  }
+  std::set<uint32_t> keys;
+  for (size_t i = random() % 12; i > 0; --i)
+    keys.insert(std::exp(std::uniform_real_distribution<double>(0, 5)(random)));
+  if (spec.has_sparse()) point.mutable_sparse();
+  if (spec.has_tokens()) point.mutable_tokens();
+  for (const uint32_t key : keys) {
+    if (spec.has_tokens()) point.mutable_tokens()->add_values(std::to_string(100 + key));
+    const auto value = static_cast<float>(Draw(values, static_cast<double>(family % 3), random));
+    if (!spec.has_sparse() || value == 0) continue;
+    point.mutable_sparse()->add_indices(key * 28'000'000);
+    point.mutable_sparse()->add_values(value);
+  }
+  return point;
 }
 
 }  // namespace knn::testing

@@ -20,4 +20,8 @@ v1::Point RandomRow(const std::string& id, Random& random);
 enum class Shape { kGaussian, kGrid, kLargeOffset, kHeavyTails, kOutliers, kTiny, kHuge, kFarClusters };
 v1::Point RandomVector(const std::string& id, Shape shape, size_t dimensions, Random& random);
 
+// A point of the spec's bits, text, sparse vectors or tokens. Some are empty, many are alike, and some indices and
+// tokens are far more common than others.
+v1::Point RandomDiscrete(const std::string& id, const v1::CollectionSpec& spec, Shape values, Random& random);
+
 }  // namespace knn::testing

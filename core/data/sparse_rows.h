@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "core/data/buffer.h"
+#include "core/data/text_column.h"
+
+namespace knn {
+
+// Sparse vectors or token sets: the entries of one row after another's, each row's distinct and in ascending order.
+struct SparseRows {
+  // The chosen rows in order.
+  static SparseRows Gather(std::span<const SparseRows* const> sources, std::span<const RowRef> refs);
+
+  // A row's entries are [begin, end).
+  size_t begin(size_t row) const { return row == 0 ? 0 : ends[row - 1]; }
+  size_t end(size_t row) const { return ends[row]; }
+  size_t entry_count() const { return indices.size() + tokens.size(); }
+  float value(size_t entry) const { return values.empty() ? 1 : values[entry]; }
+  size_t bytes() const { return BytesOf(ends) + BytesOf(indices) + BytesOf(values) + tokens.bytes(); }
+
+  // Call once a row's entries have been appended.
+  void EndRow() { ends.push_back(entry_count()); }
+
+  Buffer<size_t> ends;
+  // An entry is an index with a value that is not 0, or else a token.
+  Buffer<uint32_t> indices;
+  Buffer<float> values;
+  TextColumn tokens;
+};
+
+}  // namespace knn

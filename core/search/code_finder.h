@@ -1,0 +1,9 @@
+#pragma once
+
+#include "core/search/finder.h"
+
+namespace knn {
+
+BuiltFinder BuildCodeFinder(const Embedding& rows);
+
+}  // namespace knn
