@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace knn {
 namespace {
@@ -9,6 +10,7 @@ namespace {
 constexpr size_t kSampleRows = 31;
 // Far enough past Probe::kFar that a clamped row is never mistaken for a near one, and still a finite float.
 constexpr double kClamp = 1e30;
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr float kRounding = 0x1p-24F;
 // Keeps the lengths that the copy can tell apart clear of where the float64 reference underflows or overflows.
 constexpr int kLargestExponent = 200;
@@ -64,6 +66,38 @@ void Frame::Compact(const Query& row, float* out) const {
     out[axis] = round((position[axis] - center_[axis]) * scales[axis]);
 }
 
+// A product is that with the centre, which is the same for every row, plus that with the row's copy.
+Frame::Gauge Frame::CompactQuery(const Query& query, double distance, float* out) const {
+  if (ruler().norm != Norm::kDot) {
+    Compact(query, out);
+    const float length = LengthOf(distance);
+    return {.limit = length < Probe::kFar ? length : kInfinity};
+  }
+  double largest = 0;
+  double offset = 0;
+  double magnitude = 0;
+  for (size_t axis = 0; const double value : query.position) {
+    largest = std::max(largest, std::abs(value));
+    offset += value * center_[axis];
+    magnitude += std::abs(value * center_[axis++]);
+  }
+  largest = std::max(largest, 1e-100);
+  double squares = 0;
+  for (const double value : query.position) squares += (value / largest) * (value / largest);
+  const double per_length = (1 - 0x1p-20) / (largest * std::sqrt(std::max(squares, 1.0)));
+  std::ranges::transform(query.position, out, [&](double value) { return static_cast<float>(value * per_length); });
+  // The reference's products round as the offset does, and may underflow.
+  const double doubt = static_cast<double>(axes() + 2) * 0x1p-51 * magnitude + 1e-300;
+  const auto scaled = [&](double value) { return static_cast<float>(value * per_length * per_unit_); };
+  const float slack = scaled(doubt);
+  if (!(slack < Probe::kFar)) return {.limit = kInfinity, .slack = kInfinity};
+  return {.limit = std::max(scaled(distance + offset), -Probe::kFar) + slack, .slack = slack};
+}
+
+float Frame::LengthOf(double distance) const {
+  return static_cast<float>(std::min(space_.LengthOf(distance) * per_unit_, kClamp));
+}
+
 // With e the rounding of a float, a computed length is off by at most (axes + 4) e of itself plus 2 e of the query's
 // offset. Two lengths are compared, and half as much again covers the second-order terms and the limit's own rounding.
 // Approximate powers, and the products of a whitening, each add some.
@@ -78,7 +112,7 @@ void Frame::Start(double distance, Probe& probe) const {
   float offset = 0;
   for (const float value : probe.query) offset += std::abs(value);
   probe.slack = offset < Probe::kFar ? 6 * rounding_ * offset + Probe::kUnderflow : Probe::kFar;
-  probe.Start(static_cast<float>(std::min(space_.LengthOf(distance) * per_unit_, kClamp)));
+  probe.Start(LengthOf(distance));
 }
 
 }  // namespace knn

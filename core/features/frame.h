@@ -21,10 +21,20 @@ class Frame {
 
   size_t axes() const { return center_.size(); }
   Ruler ruler() const { return space_.metric().ruler; }
+  // The share of its L1 norm by which a copy may be off.
+  float rounding() const { return rounding_; }
   size_t bytes() const { return BytesOf(center_); }
 
   // Writes the copy of one row.
   void Compact(const Query& row, float* out) const;
+
+  // How a query's distances read on the copies.
+  struct Gauge {
+    float limit;      // The length that stands for the distance given.
+    float slack = 0;  // How far any length may be off, besides the copies' own error.
+  };
+  // Writes the copy of a query. Under dot that is not centred, and is of length 1 at most.
+  Gauge CompactQuery(const Query& query, double distance, float* out) const;
 
   // Tells `probe` how to measure, which is all that finding its home needs.
   void Aim(Probe& probe) const;
@@ -32,6 +42,8 @@ class Frame {
   void Start(double distance, Probe& probe) const;
 
  private:
+  float LengthOf(double distance) const;
+
   const Space& space_;
   std::vector<double> center_;
   float rounding_;

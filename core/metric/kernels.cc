@@ -1,7 +1,5 @@
 #include "core/metric/kernels.h"
 
-// The loops keep arrays of vectors, which the sizeless vectors of SVE and RVV do not allow.
-#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/metric/kernels.cc"
 #include <hwy/foreach_target.h>

@@ -4,57 +4,26 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "core/search/block_finder.h"
-#include "core/search/code_finder.h"
-#include "core/search/sparse_finder.h"
+#include "core/search/scan_choice.h"
+#include "core/search/trial.h"
 
 namespace knn {
 namespace {
 
 using Kind = v1::Index::KindCase;
 
-constexpr size_t kTrialQueries = 32;
-constexpr size_t kTrialK = 10;
 // The trees are compared with each other on this many rows.
 constexpr size_t kTrialRows = 4096;
 // They are listed from the quickest to build, and a later one must save this much.
 constexpr double kWorthBuilding = 0.85;
 
 BuiltFinder Build(const Embedding& rows, Kind index) {
-  if (rows.space().schema().is_sparse()) return BuildSparseFinder(rows);
-  if (rows.space().metric().ruler.norm == Norm::kDot) return BuildCodeFinder(rows);
-  return BuildBlockFinder(rows, index);
-}
-
-// Some of the rows, spread over all of them without a period that the data could share.
-std::vector<RowRef> Spread(size_t rows, size_t count) {
-  std::vector<RowRef> refs(count);
-  for (size_t i = 0; i < count; ++i) {
-    const size_t first = i * rows / count;
-    refs[i] = {0, static_cast<uint32_t>(first + (i * 2654435761U >> 8) % ((i + 1) * rows / count - first))};
-  }
-  return refs;
-}
-
-// The work of an average query. The queries are among the rows, so each asks for one neighbour more.
-double CountWork(const Finder& finder, const Embedding& rows) {
-  const size_t axes = rows.space().axis_count();
-  const std::vector<RowRef> refs = Spread(rows.size(), std::min(kTrialQueries, rows.size()));
-  std::vector<double> positions(refs.size() * axes);
-  std::vector<Ask> asks;
-  asks.reserve(refs.size());
-  for (const RowRef ref : refs) {
-    asks.push_back({.query = rows.LocateQuery(ref.row, std::span(positions).subspan(asks.size() * axes, axes)),
-                    .bound = std::numeric_limits<double>::infinity()});
-  }
-  const RowMask all(rows.size(), [](size_t /*row*/) { return true; });
-  Workspace workspace;
-  finder.Propose({.rows = rows, .mask = all, .k = std::min(kTrialK + 1, rows.size()), .asks = asks}, workspace);
-  return static_cast<double>(workspace.effort.work) / static_cast<double>(asks.size());
+  return index == v1::Index::kFlat ? BuildScan(rows) : BuildBlockFinder(rows, index);
 }
 
 struct Trial {
@@ -79,8 +48,6 @@ Trial BestTree(const Embedding& rows, std::span<const Kind> trees, std::string& 
 
 }  // namespace
 
-BuiltFinder BuildQuickFinder(const Embedding& rows) { return Build(rows, v1::Index::kFlat); }
-
 BuiltFinder BuildFinder(const Embedding& rows, IndexChoice& choice) {
   const Schema& schema = rows.space().schema();
   const std::vector<Kind> valid = IndexesFor(schema.spec());
@@ -92,16 +59,19 @@ BuiltFinder BuildFinder(const Embedding& rows, IndexChoice& choice) {
     return Build(rows, choice.index);
   }
 
-  const std::span<const Kind> trees = std::span(valid).subspan(1);
-  std::string sampled;
-  Trial tree = [&] {
-    if (rows.size() <= kTrialRows) return BestTree(rows, trees, sampled);
-    const Rows sample = Rows::Gather(schema, std::array{&rows.rows()}, Spread(rows.size(), kTrialRows));
-    return Trial(rows, BestTree(Embedding(rows.space(), sample), trees, sampled).index);
-  }();
+  const bool sampled = rows.size() > kTrialRows;
+  const Rows sample = Rows::Gather(schema, std::array{&rows.rows()}, Spread(rows.size(), sampled ? kTrialRows : 0));
+  const Embedding sample_rows(rows.space(), sample);
+  std::string trees;
+  Trial tree = BestTree(sampled ? sample_rows : rows, std::span(valid).subspan(1), trees);
   Trial flat(rows, v1::Index::kFlat);
-  choice.reason = fmt::format("steps for a sample query: {} {:.0f}, flat {:.0f}; among the trees, on {} points: {}",
-                              NameOf(tree.index), tree.work, flat.work, std::min(rows.size(), kTrialRows), sampled);
+  choice.reason = fmt::format("steps of work for a sample query: flat {:.0f}", flat.work);
+  // More rows never make a tree's work less.
+  if (sampled && tree.work < flat.work) {
+    tree = Trial(rows, tree.index);
+    choice.reason += fmt::format(", {} {:.0f}", NameOf(tree.index), tree.work);
+  }
+  choice.reason += sampled ? fmt::format("; on just {} of the points, {}", kTrialRows, trees) : ", " + trees;
   Trial& best = tree.work < flat.work ? tree : flat;
   choice.index = best.index;
   return std::move(best.built);

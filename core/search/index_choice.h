@@ -13,13 +13,8 @@ struct IndexChoice {
   std::string reason;  // Under auto.
 };
 
-// For both, there is at least one row, they are in id order, and their space must outlive the finder.
-
-// A scan that is quick to build.
-BuiltFinder BuildQuickFinder(const Embedding& rows);
-
-// Builds the spec's index. Under auto, that is the one that does the least work on a sample of the rows as queries. The
-// work is counted and not timed, so the same rows always get the same index.
+// Builds the spec's index. Under auto, that is the one that does the least work on a sample of the rows as queries.
+// There is at least one row, they are in id order, and their space must outlive the finder.
 BuiltFinder BuildFinder(const Embedding& rows, IndexChoice& choice);
 
 }  // namespace knn

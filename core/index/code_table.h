@@ -1,0 +1,65 @@
+// Coded rows, in the two layouts that a scan reads.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/data/row_mask.h"
+#include "core/index/quantizer.h"
+
+namespace knn {
+
+// Row after row, for looking a few up. Rows can be set from several threads.
+class CodeTable {
+ public:
+  CodeTable(Quantizer quantizer, size_t rows);
+
+  const Quantizer& quantizer() const { return quantizer_; }
+  size_t size() const { return coded_.size(); }
+  size_t bytes() const { return BytesOf(quads_) + BytesOf(coded_) + BytesOf(excesses_); }
+
+  // As in Quantizer::EncodeRow.
+  void Set(size_t row, const float* values, float error);
+
+  // Appends the probe's hits among `rows`. Only under kL2 and kDot.
+  void Rescan(const CodeKernels& kernels, std::span<const CodeHit> rows, CodeProbe& probe) const {
+    kernels.rescan(quads_.data(), stride_, coded_.data(), rows, probe);
+  }
+
+ private:
+  friend class CodeBlocks;
+
+  Quantizer quantizer_;
+  size_t stride_;
+  Buffer<uint32_t> quads_;
+  Buffer<Coded> coded_;
+  Buffer<float> excesses_;  // Empty without a grid.
+};
+
+// In blocks, for scanning them all. The blocks are shuffled, so that the first ones are a fair sample and soon give a
+// tight limit, however the rows were sorted. Immutable.
+class CodeBlocks {
+ public:
+  explicit CodeBlocks(const CodeTable& table);
+
+  const Quantizer& quantizer() const { return quantizer_; }
+  size_t block_count() const { return order_.size(); }
+  size_t quads() const { return quads_; }
+  size_t bytes() const { return BytesOf(words_) + BytesOf(order_) + BytesOf(excesses_); }
+  float excess(size_t row) const { return excesses_.empty() ? 0 : excesses_[row]; }
+
+  // Appends each probe's hits among the wanted rows of blocks [first, last), which are kMostBlocks at most.
+  static constexpr size_t kMostBlocks = 128;
+  void Scan(const CodeKernels& kernels, size_t first, size_t last, const RowMask& wanted,
+            std::span<CodeProbe> probes) const;
+
+ private:
+  Quantizer quantizer_;
+  size_t quads_;
+  std::vector<uint32_t> order_;  // The block of rows that each one holds.
+  Buffer<uint32_t> words_;
+  Buffer<float> excesses_;
+};
+
+}  // namespace knn
