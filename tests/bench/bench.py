@@ -4,9 +4,10 @@ import argparse
 import os
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
-ROWS = ["t1", "t2", "cli"]
+ROWS = ["t1", "t2", "t3", "t4", "t5", "gaussian", "auto", "filters", "cli", "fashion"]
 # The CSV sets of T1 and T2, and whether each is z-scored first.
 T1_FOLDERS = {"cities": False, "shuttle": True, "letter": False, "satellite": False}
 
@@ -17,7 +18,9 @@ def main() -> int:
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; all by default")
     parser.add_argument("--data", type=Path, help="a folder of CSV sets, each a folder with train.csv and test.csv")
     parser.add_argument(
-        "--sets", nargs="+", help="run T1 and T2 on these folders of --data, or uniform-D, in place of its own"
+        "--sets",
+        nargs="+",
+        help="run t1, t2, auto and filters on these folders of --data, or uniform-D, in place of its own",
     )
     parser.add_argument("--threads", type=int, default=cores, help="for every contender (default: all cores)")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
@@ -33,27 +36,50 @@ def main() -> int:
 
     # The peers read these as they load.
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(options.threads)
+    import choices
     import command_line
+    import corpora
     import datasets
+    import fashion
+    import scans
     import t1
     import t2
+    from scan_peers import FaissFlat
+    from tree_peers import CKdTree
 
     def load(name: str) -> datasets.Dataset:
         if name.startswith("uniform-"):
             return datasets.uniform(int(name.removeprefix("uniform-")))
         return datasets.from_folder(options.data / name, T1_FOLDERS.get(name, False))
 
-    all_right = True
+    def every_set() -> Iterator[datasets.Dataset]:
+        yield from map(load, names)
+        if not options.sets:
+            yield corpora.fashion()
+
+    def whole_commands() -> bool:
+        few, many = datasets.clusters(), corpora.fashion()
+        is_right = command_line.run(few, CKdTree(few, options.threads), 4, *place)
+        return command_line.run(many, FaissFlat(many, options.threads), 5, *place) and is_right
+
+    # Every contender, a command and its server included, has the same processors.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
     with tempfile.TemporaryDirectory() as scratch:
-        if "t1" in rows:
-            all_right &= t1.run(map(load, names), options.build, options.nanoflann, options.threads, Path(scratch))
-        if "t2" in rows:
-            all_right &= t2.run(map(load, names), options.build, options.threads, Path(scratch))
-        if "cli" in rows:
-            # The command and the server share the processors that the peer has.
-            os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
-            all_right &= command_line.run(datasets.clusters(), options.build, options.threads, Path(scratch))
-    return 0 if all_right else 1
+        place = (options.build, options.threads, Path(scratch))
+        runs = {
+            "t1": lambda: t1.run(map(load, names), options.nanoflann, *place),
+            "t2": lambda: t2.run(map(load, names), *place),
+            "t3": lambda: scans.t3(*place),
+            "t4": lambda: scans.t4(*place),
+            "t5": lambda: scans.t5(*place),
+            "gaussian": lambda: scans.gaussian(*place),
+            "auto": lambda: choices.auto(every_set(), *place),
+            "filters": lambda: choices.filters(every_set(), *place),
+            "cli": whole_commands,
+            "fashion": lambda: fashion.run(*place),
+        }
+        are_right = [runs[row]() for row in rows]
+    return 0 if all(are_right) else 1
 
 
 if __name__ == "__main__":

@@ -1,25 +1,19 @@
-"""The engine and its peers behind one interface."""
+"""The one interface of the engine and its peers."""
 
-import re
 import subprocess
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import faiss
 import numpy as np
 from datasets import Dataset, Floats, Rows
-from pykdtree.kdtree import KDTree
-from scipy.spatial import cKDTree
-from sklearn.neighbors import BallTree
 
 Setting = tuple[int, ...]
-INDEX_FIELDS = {"kd-tree": 3, "ball-tree": 4, "vp-tree": 5}
-LEAF_SIZES = (8, 16, 32, 64, 128)
+INDEX_FIELDS = {"auto": 1, "flat": 2, "kd-tree": 3, "ball-tree": 4, "vp-tree": 5}
 
 
 class Contender(ABC):
@@ -47,6 +41,7 @@ class Program(Contender):
         data.points.tofile(scratch / "points")
         data.queries.tofile(scratch / "queries")
         arguments = [program, scratch / "points", scratch / "queries", data.points.shape[1], threads, self.output]
+        arguments.append(data.spec())
         pipe = subprocess.PIPE
         self.process = subprocess.Popen([str(word) for word in arguments], stdin=pipe, stdout=pipe, text=True)
         self.ask("save", 0, 0)  # Once it answers, it has read the files.
@@ -78,18 +73,13 @@ class Knn(Program):
         self.name = f"knn {index}" + (", singly" if singly else "")
         self.settings = [(int(singly), INDEX_FIELDS[index])]
 
+    def filter(self, percent: int) -> None:
+        """From the next build on, queries pass only the rows whose number times 37, modulo 100, is below this."""
+        self.ask("filter", percent, 0)
 
-class Nanoflann(Program):
-    settings = tuple((leaf, unrolled) for leaf in LEAF_SIZES for unrolled in (0, 1))
-
-    def __init__(self, headers: Path, data: Dataset, threads: int, scratch: Path) -> None:
-        source = Path(__file__).resolve().with_name("nanoflann_contender.cc")
-        program = scratch / f"nanoflann{data.points.shape[1]}"
-        flags = ["-std=c++20", "-O3", "-march=native", "-DNDEBUG", "-fopenmp", f"-DDIMENSIONS={data.points.shape[1]}"]
-        subprocess.run(["c++", *flags, f"-I{headers}", f"-I{source.parents[2]}", source, "-o", program], check=True)
-        super().__init__(program, data, threads, scratch)
-        digits = re.findall(r"define NANOFLANN_VERSION 0x(\w+)", (headers / "nanoflann.hpp").read_text())[0]
-        self.name = "nanoflann " + ".".join(str(int(digit, 16)) for digit in digits)
+    def choice(self) -> str:
+        """The index that was built."""
+        return {field: name for name, field in INDEX_FIELDS.items()}[int(self.ask("choice", 0, 0))]
 
 
 class Library(Contender):
@@ -103,6 +93,9 @@ class Library(Contender):
         """Has each thread search its own share of the queries."""
         shares = self.pool.map(lambda share: search(share, k), np.array_split(self.data.queries[:count], self.threads))
         return None, np.concatenate([rows for _, rows in shares])
+
+    def search_singly(self, search: Callable[[Floats, int], Any], k: int, count: int) -> Any:
+        return None, np.concatenate([search(self.data.queries[i : i + 1], k)[1] for i in range(count)])
 
     @abstractmethod
     def make(self, setting: Setting) -> Any: ...
@@ -122,61 +115,3 @@ class Library(Contender):
 
     def rows(self) -> Rows:
         return np.asarray(self.found, np.int64).ravel()
-
-
-class Pykdtree(Library):
-    name = f"pykdtree {version('pykdtree')}"
-    settings = tuple((leaf, 0) for leaf in LEAF_SIZES)
-
-    def make(self, setting: Setting) -> Any:
-        return KDTree(self.data.points, leafsize=setting[0])
-
-    def search(self, k: int, count: int) -> Any:
-        return self.index.query(self.data.queries[:count], k, sqr_dists=True)
-
-
-class CKdTree(Library):
-    name = f"cKDTree {version('scipy')}"
-    settings = tuple((leaf, balanced) for leaf in LEAF_SIZES for balanced in (0, 1))
-
-    def make(self, setting: Setting) -> Any:
-        return cKDTree(self.data.points, leafsize=setting[0], balanced_tree=bool(setting[1]))
-
-    def search(self, k: int, count: int) -> Any:
-        return self.index.query(self.data.queries[:count], k, workers=self.threads)
-
-
-class FaissFlat(Library):
-    name = f"FAISS flat {version('faiss-cpu')}"
-    # The queries and the points in a tile of its matrix product, (0, 0) being its loop without one; and whether each
-    # thread searches its own share of the queries, which can beat FAISS's own threading.
-    settings = tuple((*tile, shares) for tile in ((4096, 1024), (256, 1024), (64, 2048), (0, 0)) for shares in (0, 1))
-
-    def __init__(self, data: Dataset, threads: int) -> None:
-        super().__init__(data, threads)
-        self.settings = [setting for setting in self.settings if threads > 1 or not setting[2]]
-
-    def make(self, setting: Setting) -> Any:
-        self.in_shares = bool(setting[2])
-        faiss.cvar.distance_compute_blas_threshold = 1 if setting[0] else 2**31 - 1
-        if setting[0]:
-            faiss.cvar.distance_compute_blas_query_bs, faiss.cvar.distance_compute_blas_database_bs = setting[:2]
-        index = faiss.IndexFlatL2(self.data.points.shape[1])
-        index.add(self.data.points)
-        return index
-
-    def search(self, k: int, count: int) -> Any:
-        if self.in_shares:
-            return self.search_in_shares(self.index.search, k, count)
-        return self.index.search(self.data.queries[:count], k)
-
-
-class SklearnBallTree(Library):
-    name = f"scikit-learn BallTree {version('scikit-learn')}"
-    settings = tuple((leaf,) for leaf in (8, 32, 128))
-
-    def make(self, setting: Setting) -> Any:
-        return BallTree(self.data.points, leaf_size=setting[0])
-
-    def search(self, k: int, count: int) -> Any:
-        return self.search_in_shares(self.index.query, k, count)

@@ -6,8 +6,12 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
+from scipy.spatial.distance import cdist
+from sklearn.metrics.pairwise import cosine_distances
 
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
 Rows = NDArray[np.int64]
 
 
@@ -16,23 +20,78 @@ class Dataset:
     name: str
     points: Floats
     queries: Floats
+    metric: str = "euclidean"
 
     def __str__(self) -> str:
         return f"{self.name} {len(self.points):,} x {self.points.shape[1]}"
 
-    def distances(self, query: int, rows: Rows | slice = slice(None)) -> NDArray[np.float64]:
-        """In float64, adding in the order of the axes."""
-        gaps = self.points[rows].astype(np.float64) - self.queries[query].astype(np.float64)
-        total = np.zeros(len(gaps))
-        for axis in gaps.T:
-            total += axis * axis
-        return np.sqrt(total)
+    def spec(self) -> str:
+        """The features and the metric of a CollectionSpec, in text format."""
+        features = "bits { length:" if self.metric in ("hamming", "jaccard") else "vector { dimensions:"
+        return f"{features} {self.points.shape[1]} }} metric {{ {self.metric} {{}} }}"
 
-    def nearest(self, query: int, k: int) -> Rows:
-        """By brute force, ordered by distance and then by row."""
-        distances = self.distances(query)
-        close = np.flatnonzero(distances <= np.partition(distances, k - 1)[k - 1])
-        return close[np.argsort(distances[close], kind="stable")[:k]]
+    def distances(self, query: int, rows: Rows) -> Doubles:
+        """In float64, adding in the order of the axes."""
+        points, asked = self.points[rows].astype(np.float64), self.queries[query].astype(np.float64)
+        if self.metric == "cosine":
+            points, asked = points / np.linalg.norm(points, axis=1, keepdims=True), asked / np.linalg.norm(asked)
+        gaps = np.abs(points - asked)
+        total: Doubles = np.cumsum(gaps**2 if self.metric in ("euclidean", "cosine") else gaps, axis=1)[:, -1]
+        if self.metric == "jaccard":
+            total /= np.maximum(np.maximum(points, asked).sum(1), 1)
+        return np.sqrt(total) if self.metric == "euclidean" else total / 2 if self.metric == "cosine" else total
+
+    def rough_distances(self, count: int) -> Doubles:
+        """From each of the first queries to every point, to within rounding."""
+        kind = bool if self.metric == "jaccard" else np.float64
+        metric = "cityblock" if self.metric in ("manhattan", "hamming") else self.metric
+        return np.asarray(cdist(self.queries[:count].astype(kind), self.points.astype(kind), metric))
+
+    def nearest(self, count: int, k: int) -> Rows:
+        """For each of the first queries, by brute force, ordered by distance and then by row."""
+        found = []
+        for query, rough in enumerate(self.rough_distances(count)):
+            close = np.flatnonzero(rough <= np.partition(rough, k - 1)[k - 1] * (1 + 1e-9) + 1e-12)
+            found.append(close[np.argsort(self.distances(query, close), kind="stable")[:k]])
+        return np.array(found)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SparseDataset(Dataset):
+    """Under cosine. A row of `points` or `queries` is pairs of an index and a value, filled up with zeros."""
+
+    point_matrix: csr_matrix
+    query_matrix: csr_matrix
+
+    @staticmethod
+    def of(name: str, points: csr_matrix, queries: csr_matrix) -> "SparseDataset":
+        width = max(np.diff(matrix.indptr).max() for matrix in (points, queries))
+
+        def pairs(matrix: csr_matrix) -> Floats:
+            table = np.zeros((matrix.shape[0], width, 2), np.float32)
+            table[np.arange(width) < np.diff(matrix.indptr)[:, None]] = np.column_stack([matrix.indices, matrix.data])
+            return table.reshape(len(table), -1)
+
+        return SparseDataset(name, pairs(points), pairs(queries), "cosine", point_matrix=points, query_matrix=queries)
+
+    def __str__(self) -> str:
+        return f"{self.name} {len(self.points):,} x {self.point_matrix.shape[1]:,}"
+
+    def spec(self) -> str:
+        return "sparse {} metric { cosine {} }"
+
+    def distances(self, query: int, rows: Rows) -> Doubles:
+        return np.asarray(
+            cosine_distances(self.query_matrix[query].astype(float), self.point_matrix[rows].astype(float))[0]
+        )
+
+    def rough_distances(self, count: int) -> Doubles:
+        return np.asarray(cosine_distances(self.query_matrix[:count].astype(float), self.point_matrix.astype(float)))
+
+
+def gaussian(dimensions: int) -> Dataset:
+    values = np.random.default_rng(dimensions).standard_normal((105_000, dimensions), np.float32)
+    return Dataset("Gaussian", values[:100_000], values[100_000:])
 
 
 def uniform(dimensions: int) -> Dataset:

@@ -13,14 +13,16 @@
 
 namespace knn::bench {
 
-// From the arguments: POINTS QUERIES DIMENSIONS THREADS OUTPUT. The first two are files of raw float32.
+// From the arguments: POINTS QUERIES DIMENSIONS THREADS OUTPUT SPEC. The first two are files of raw float32, and the
+// last is a CollectionSpec in text format.
 struct Problem {
   explicit Problem(char** arguments)
       : points(ReadFloats(arguments[1])),
         queries(ReadFloats(arguments[2])),
         dimensions(std::stoul(arguments[3])),
         threads(std::stoul(arguments[4])),
-        output(arguments[5]) {}
+        output(arguments[5]),
+        spec(arguments[6]) {}
 
   static std::vector<float> ReadFloats(const std::filesystem::path& path) {
     std::vector<float> values(std::filesystem::file_size(path) / sizeof(float));
@@ -35,6 +37,7 @@ struct Problem {
   size_t dimensions;
   size_t threads;
   std::filesystem::path output;
+  std::string spec;
 };
 
 template <typename Work>
@@ -48,9 +51,10 @@ double Seconds(Work work) {
 //   build A B      builds with the contender's own two settings
 //   query K COUNT  answers the first COUNT queries
 //   save 0 0       writes the rows that the last query found, as uint32
+// Any other command goes to the contender's Obey, if it has one, and is answered with what that returns.
 template <typename Contender>
 int Drive(int argc, char** argv) try {
-  if (argc != 6) throw std::invalid_argument("expected POINTS QUERIES DIMENSIONS THREADS OUTPUT");
+  if (argc != 7) throw std::invalid_argument("expected POINTS QUERIES DIMENSIONS THREADS OUTPUT SPEC");
   TuneAllocator();  // As knnd does. The peers get the same.
   const Problem problem(argv);
   Contender contender(problem);
@@ -61,6 +65,8 @@ int Drive(int argc, char** argv) try {
       seconds = contender.Build(a, b);
     } else if (command == "query") {
       seconds = contender.Query(a, b);
+    } else if (command != "save") {
+      if constexpr (requires { contender.Obey(command, a); }) seconds = contender.Obey(command, a);
     } else {
       const std::vector<uint32_t> rows = contender.Rows();
       std::ofstream(problem.output, std::ios::binary)

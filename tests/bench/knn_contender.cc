@@ -1,8 +1,12 @@
 // The engine as the server calls it: from a request message to a reply with ranked ids.
+#include <google/protobuf/text_format.h>
+
 #include <algorithm>
+#include <deque>
 #include <optional>
 
 #include "core/collection/write.h"
+#include "core/data/point_messages.h"
 #include "core/features/spec.h"
 #include "core/parallel/parallel_for.h"
 #include "knn/v1/limits.h"
@@ -12,24 +16,53 @@
 namespace knn::bench {
 namespace {
 
+// Rows [first, last) of a matrix. A bit is a value of 0 or 1, and a sparse row is pairs of an index and a value.
+v1::Features FeaturesOf(const Schema& schema, std::span<const float> matrix, size_t width, size_t first, size_t last) {
+  const std::span<const float> values = matrix.subspan(first * width, (last - first) * width);
+  v1::Features features;
+  if (schema.spec().has_vector()) {
+    features.mutable_vectors()->set_dimensions(width);
+    features.mutable_vectors()->mutable_values()->Add(values.begin(), values.end());
+  } else if (schema.spec().has_bits()) {
+    features.mutable_bit_vectors()->set_length(width);
+    std::string& packed =
+        features.mutable_bit_vectors()->mutable_packed()->assign((last - first) * PackedBytes(width), 0);
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (values[i] != 0) packed[i / width * PackedBytes(width) + i % width / 8] |= MaskOfBit(i % width);
+    }
+  } else {
+    v1::SparseBatch& batch = *features.mutable_sparse_vectors();
+    batch.mutable_counts()->Resize(last - first, 0);
+    for (size_t i = 0; i < values.size(); i += 2) {
+      if (values[i + 1] == 0) continue;
+      batch.add_indices(values[i]);
+      batch.add_values(values[i + 1]);
+      batch.set_counts(i / width, batch.counts(i / width) + 1);
+    }
+  }
+  return features;
+}
+
 class Engine {
  public:
   explicit Engine(const Problem& problem) : problem_(problem) { SetThreadCount(problem.threads); }
 
   // `batch` is the most queries in one request, or 0 for as many as the API allows. `index` is a field of v1::Index.
   double Build(size_t batch, size_t index) {
-    batch_ = batch == 0 ? limits::kRowsPerRequest : batch;
+    batch_ = batch == 0 ? MostRows() : batch;
     snapshot_.reset();
     v1::CollectionSpec spec;
-    spec.mutable_vector()->set_dimensions(problem_.dimensions);
+    google::protobuf::TextFormat::ParseFromString(problem_.spec, &spec);
     v1::Index::GetReflection()->MutableMessage(spec.mutable_index(), v1::Index::descriptor()->FindFieldByNumber(index));
     const auto space = std::make_shared<Space>(std::make_shared<Schema>(ResolveSpec(spec).value()), v1::Fit());
-    Points points(space->schema());
-    points.rows.size = problem_.point_count();
-    points.rows.vectors.assign(problem_.points.begin(), problem_.points.end());
-    points.labels.codes.assign(points.size(), CodedColumn::kMissing);
-    for (size_t row = 0; row < points.size(); ++row) points.ids.push_back(AssignedId(row));
+    Points points = ReadAll(space->schema());
     return Seconds([&] { snapshot_.emplace(space, std::move(points)); });
+  }
+
+  double Obey(const std::string& command, size_t value) {
+    if (command == "choice") return snapshot_->views().front().segment().choice().index;
+    percent_ = value;
+    return 0;
   }
 
   double Query(size_t k, size_t count) {
@@ -38,10 +71,13 @@ class Engine {
     for (size_t first = 0; first < count; first += step) {
       v1::SearchRequest& request = requests.emplace_back();
       request.set_k(k);
-      v1::VectorBatch& vectors = *request.mutable_query()->mutable_vectors();
-      vectors.set_dimensions(problem_.dimensions);
-      vectors.mutable_values()->Add(problem_.queries.begin() + first * problem_.dimensions,
-                                    problem_.queries.begin() + std::min(first + step, count) * problem_.dimensions);
+      *request.mutable_query() =
+          FeaturesOf(snapshot_->schema(), problem_.queries, problem_.dimensions, first, std::min(first + step, count));
+      if (!percent_) continue;
+      request.mutable_filter()->set_attribute("n");
+      request.mutable_filter()->mutable_range()->mutable_lt()->set_integer(*percent_);
+      // This end changes no answer, but keeps the filter from being found in a cache.
+      request.mutable_filter()->mutable_range()->mutable_gt()->set_integer(--lower_end_);
     }
     responses_ = std::vector<v1::SearchResponse>(requests.size());
     return Seconds([&] {
@@ -62,9 +98,32 @@ class Engine {
   }
 
  private:
+  size_t MostRows() const { return std::min(limits::kRowsPerRequest, limits::kCellsPerRequest / problem_.dimensions); }
+
+  Points ReadAll(const Schema& schema) const {
+    std::deque<Points> parts;
+    std::vector<const Points*> sources;
+    std::vector<RowRef> refs;
+    for (size_t first = 0; first < problem_.point_count(); first += MostRows()) {
+      const size_t last = std::min(first + MostRows(), problem_.point_count());
+      v1::UpsertPointsRequest request;
+      *request.mutable_features() = FeaturesOf(schema, problem_.points, problem_.dimensions, first, last);
+      for (size_t row = first; row < last; ++row) {
+        v1::Point& point = *request.add_points();
+        point.set_id(AssignedId(row));
+        if (percent_) (*point.mutable_attributes())["n"].set_integer(row * 37 % 100);
+        refs.push_back({static_cast<uint32_t>(parts.size()), static_cast<uint32_t>(row - first)});
+      }
+      sources.push_back(&parts.emplace_back(ReadPoints(schema, request).value()));
+    }
+    return Points::Gather(schema, sources, refs);
+  }
+
   const Problem& problem_;
   std::optional<Snapshot> snapshot_;
   size_t batch_ = 0;
+  std::optional<int64_t> percent_;
+  int64_t lower_end_ = 0;
   std::vector<v1::SearchResponse> responses_;
 };
 

@@ -14,6 +14,7 @@ CHECKED_QUERIES = 100
 # A slow contender answers only as many of the queries as fit in this time.
 TUNING_SECONDS = 0.15
 RACE_SECONDS = 0.5
+FEWEST_QUERIES = 32
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Result:
 
 
 def fitting_count(data: Dataset, rate: float, seconds: float) -> int:
-    return min(len(data.queries), max(int(rate * seconds), 256))
+    return min(len(data.queries), max(int(rate * seconds), min(max(int(rate), FEWEST_QUERIES), 256)))
 
 
 def tune(contender: Contender, data: Dataset, ks: Sequence[int]) -> dict[int, tuple[float, Setting]]:
@@ -34,7 +35,7 @@ def tune(contender: Contender, data: Dataset, ks: Sequence[int]) -> dict[int, tu
     for setting in contender.settings:
         contender.build(setting)
         for k in ks:
-            pilot = min(len(data.queries), 128)
+            pilot = fitting_count(data, FEWEST_QUERIES / contender.query(k, FEWEST_QUERIES), 0)
             count = fitting_count(data, pilot / contender.query(k, pilot), TUNING_SECONDS)
             rate = count / min(contender.query(k, count) for _ in range(2))
             best[k] = max(best.get(k, (0.0, setting)), (rate, setting))
@@ -44,12 +45,18 @@ def tune(contender: Contender, data: Dataset, ks: Sequence[int]) -> dict[int, tu
 def check(data: Dataset, found: Rows, truth: Rows) -> tuple[float, bool]:
     """The recall, and whether the answer is exact."""
     found = found.reshape(-1, truth.shape[1])[: len(truth)]
-    hits = [data.distances(i, rows) <= data.distances(i, truth[i, -1:]) for i, rows in enumerate(found)]
-    return float(np.mean(hits)), bool(np.array_equal(found, truth))
+    got, best = (
+        np.array([data.distances(i, rows) for i, rows in enumerate(table[: len(found)])]) for table in (found, truth)
+    )
+    # Rounding alone orders cosines that are equal.
+    is_exact = (
+        np.allclose(got, best, 0, 1e-12) if data.metric == "cosine" else np.array_equal(found, truth[: len(found)])
+    )
+    return float(np.mean(got <= best[:, -1:] + 1e-12)), bool(is_exact)
 
 
 def true_rows(data: Dataset, k: int) -> Rows:
-    return np.array([data.nearest(query, k) for query in range(min(CHECKED_QUERIES, len(data.queries)))])
+    return data.nearest(min(CHECKED_QUERIES, len(data.queries)), k)
 
 
 def race(contenders: Sequence[Contender], data: Dataset, ks: Sequence[int]) -> dict[int, list[Result]]:
@@ -65,7 +72,7 @@ def race(contenders: Sequence[Contender], data: Dataset, ks: Sequence[int]) -> d
             for contender, best, own in zip(contenders, tuned, rates, strict=True):
                 count = fitting_count(data, best[k][0], RACE_SECONDS)
                 time.sleep(0.02)  # The threads of the one before stop spinning.
-                contender.query(k, count if count < best[k][0] * TUNING_SECONDS else 128)  # Warms the caches.
+                contender.query(k, min(count, max(int(best[k][0] * TUNING_SECONDS), 2)))  # Warms the caches.
                 own.append(count / contender.query(k, count))
         results[k] = [
             Result(median(own), best[k][1], *check(data, contender.rows(), truth[:, :k]))

@@ -4,15 +4,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from statistics import geometric_mean, median
 
-from contenders import CKdTree, Contender, FaissFlat, Knn, Nanoflann, Pykdtree
+from contenders import Contender, Knn
 from datasets import Dataset
 from race import ROUNDS, race
 from report import print_row, print_verdict, rate_cells
+from scan_peers import FaissFlat
+from tree_peers import CKdTree, Nanoflann, Pykdtree
 
 KS = (1, 10, 100)
 
 
-def run(sets: Iterable[Dataset], build: Path, headers: Path, threads: int, scratch: Path) -> bool:
+def run(sets: Iterable[Dataset], headers: Path, build: Path, threads: int, scratch: Path) -> bool:
     """Prints the tables, and returns whether every answer was right."""
     print(f"\nT1: queries a second on {threads} thread(s)\n")
     ratios: dict[int, list[float]] = {k: [] for k in KS}

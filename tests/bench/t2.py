@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from contenders import Contender, Knn, SklearnBallTree
+from contenders import Contender, Knn
 from datasets import Dataset
 from race import race
 from report import print_row, print_verdict, rate_cells
+from tree_peers import SklearnBallTree
 
 K = 10
 INDEXES = ("ball-tree", "vp-tree")
