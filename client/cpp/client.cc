@@ -5,8 +5,10 @@
 #include <random>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "client/cpp/packed_rows.h"
 #include "client/cpp/split.h"
 #include "client/cpp/transport.h"
 #include "client/cpp/utf8.h"
@@ -60,18 +62,30 @@ absl::StatusOr<size_t> MaxPoints(const Client& client, const v1::UpsertPointsReq
   return std::min(limits::kRowsPerRequest, limits::kCellsPerRequest / columns);
 }
 
-absl::StatusOr<std::vector<Part>> SplitPoints(const Client& client, const v1::UpsertPointsRequest& request) {
+// `packed` is the request's batch of features, if it has one.
+absl::StatusOr<std::vector<Part>> SplitPoints(const Client& client, const v1::UpsertPointsRequest& request,
+                                              const std::optional<PackedRows>& packed) {
   const size_t points = request.points_size();
-  const absl::StatusOr<size_t> rows = IsBatch(request.features()) ? CountRows(request.features()) : points;
-  if (!rows.ok()) return rows.status();
-  if (points != 0 && points != *rows) {
-    return absl::InvalidArgumentError(absl::StrCat("there are ", points, " points but ", *rows, " rows of features"));
+  const size_t rows = packed ? packed->size() : points;
+  if (points != 0 && points != rows) {
+    return absl::InvalidArgumentError(absl::StrCat("there are ", points, " points but ", rows, " rows of features"));
   }
   const absl::StatusOr<size_t> max_points = MaxPoints(client, request);
   if (!max_points.ok()) return max_points.status();
-  return Split(*rows, *max_points, FixedBytes(request.features()), [&](size_t row) {
-    return RowBytes(request.features(), row) + (points == 0 ? 0 : request.points(row).ByteSizeLong() + kFieldOverhead);
+  return Split(rows, *max_points, packed ? packed->FixedBytes() : 0, [&](size_t row) {
+    return (packed ? packed->RowBytes(row) : 0) +
+           (points == 0 ? 0 : request.points(row).ByteSizeLong() + kFieldOverhead);
   });
+}
+
+// Sends one part of a write that was split, under a request id of its own. `done` is what the earlier parts did.
+template <typename Request>
+absl::Status WritePart(const Transport& transport, std::string_view method, Part part, const char* done, Request piece,
+                       google::protobuf::Message* reply) {
+  absl::StrAppend(piece.mutable_request_id(), "/", part.begin);
+  absl::Status status = transport.Call(method, piece, reply);
+  if (status.ok()) return status;
+  return {status.code(), absl::StrCat("after ", part.begin, " ", done, ", counting from the next: ", status.message())};
 }
 
 absl::StatusOr<uint64_t> Delete(const Transport& transport, v1::DeletePointsRequest request) {
@@ -112,6 +126,10 @@ absl::StatusOr<std::vector<v1::Collection>> Client::ListCollections() const {
   return all;
 }
 
+absl::StatusOr<v1::Collection> Client::UpdateCollection(const v1::UpdateCollectionRequest& request) const {
+  return CallForCollection<v1::UpdateCollectionResponse>(*transport_, "CollectionService/UpdateCollection", request);
+}
+
 absl::Status Client::DeleteCollection(const std::string& name) const {
   v1::DeleteCollectionResponse reply;
   return transport_->Call("CollectionService/DeleteCollection", RequestFor<v1::DeleteCollectionRequest>(name), &reply);
@@ -122,10 +140,30 @@ absl::StatusOr<v1::Collection> Client::WaitCollection(const std::string& name) c
                                                        RequestFor<v1::WaitCollectionRequest>(name));
 }
 
+absl::Status Client::SetAlias(const std::string& alias, const std::string& collection) const {
+  auto request = RequestFor<v1::SetAliasRequest>(collection);
+  request.set_alias(alias);
+  v1::SetAliasResponse reply;
+  return transport_->Call("CollectionService/SetAlias", request, &reply);
+}
+
+absl::Status Client::DeleteAlias(const std::string& alias) const {
+  v1::DeleteAliasRequest request;
+  request.set_alias(alias);
+  v1::DeleteAliasResponse reply;
+  return transport_->Call("CollectionService/DeleteAlias", request, &reply);
+}
+
 absl::StatusOr<v1::UpsertPointsResponse> Client::UpsertPoints(v1::UpsertPointsRequest request) const {
   constexpr std::string_view kMethod = "PointService/UpsertPoints";
   if (request.request_id().empty()) request.set_request_id(NewRequestId());
-  const absl::StatusOr<std::vector<Part>> parts = SplitPoints(*this, request);
+  std::optional<PackedRows> packed;
+  if (IsBatch(request.features())) {
+    absl::StatusOr<PackedRows> rows = PackedRows::Of(request.features());
+    if (!rows.ok()) return rows.status();
+    packed = *std::move(rows);
+  }
+  const absl::StatusOr<std::vector<Part>> parts = SplitPoints(*this, request, packed);
   if (!parts.ok()) return parts.status();
   v1::UpsertPointsResponse whole;
   if (parts->size() == 1) {
@@ -139,20 +177,43 @@ absl::StatusOr<v1::UpsertPointsResponse> Client::UpsertPoints(v1::UpsertPointsRe
   const std::unique_ptr<v1::Features> features(request.release_features());
   for (const Part part : *parts) {
     v1::UpsertPointsRequest piece = request;
-    absl::StrAppend(piece.mutable_request_id(), "/", part.begin);
-    if (features != nullptr) *piece.mutable_features() = IsBatch(*features) ? CopyRows(*features, part) : *features;
+    if (features != nullptr) *piece.mutable_features() = packed ? packed->Copy(part) : *features;
     for (size_t row = part.begin; row < part.end && !points.empty(); ++row) piece.add_points()->Swap(&points[row]);
     v1::UpsertPointsResponse reply;
-    if (const absl::Status status = transport_->Call(kMethod, piece, &reply); !status.ok()) {
-      return absl::Status(
-          status.code(),
-          absl::StrCat("after ", part.begin, " points were stored, counting from the next: ", status.message()));
-    }
+    absl::Status status = WritePart(*transport_, kMethod, part, "points were stored", std::move(piece), &reply);
+    if (!status.ok()) return status;
     whole.set_inserted_count(whole.inserted_count() + reply.inserted_count());
     whole.set_replaced_count(whole.replaced_count() + reply.replaced_count());
     whole.mutable_assigned_ids()->MergeFrom(reply.assigned_ids());
   }
   return whole;
+}
+
+absl::StatusOr<uint64_t> Client::UpdatePoints(v1::UpdatePointsRequest request) const {
+  constexpr std::string_view kMethod = "PointService/UpdatePoints";
+  if (request.request_id().empty()) request.set_request_id(NewRequestId());
+  const std::vector<Part> parts = Split(request.updates_size(), limits::kRowsPerRequest, 0, [&](size_t row) {
+    return request.updates(row).ByteSizeLong() + kFieldOverhead;
+  });
+  v1::UpdatePointsResponse reply;
+  if (parts.size() == 1) {
+    if (absl::Status status = transport_->Call(kMethod, request, &reply); !status.ok()) return status;
+    return reply.updated_count();
+  }
+
+  if (absl::Status text = CheckUtf8(request); !text.ok()) return text;
+  google::protobuf::RepeatedPtrField<v1::PointUpdate> updates;
+  updates.Swap(request.mutable_updates());
+  // The sum of the replies would count a point once for each part that names it.
+  absl::flat_hash_set<std::string> ids;
+  for (const v1::PointUpdate& update : updates) ids.insert(update.id());
+  for (const Part part : parts) {
+    v1::UpdatePointsRequest piece = request;
+    for (size_t row = part.begin; row < part.end; ++row) piece.add_updates()->Swap(&updates[row]);
+    absl::Status status = WritePart(*transport_, kMethod, part, "updates were applied", std::move(piece), &reply);
+    if (!status.ok()) return status;
+  }
+  return ids.size();
 }
 
 absl::StatusOr<v1::GetPointsResponse> Client::GetPoints(const std::string& collection,

@@ -63,13 +63,21 @@ class Client {
   absl::StatusOr<v1::Collection> GetCollection(const std::string& name) const;
   // Every collection, in the order of their names.
   absl::StatusOr<std::vector<v1::Collection>> ListCollections() const;
+  // Returns once the new settings are in use, which can take as long as a rebuild.
+  absl::StatusOr<v1::Collection> UpdateCollection(const v1::UpdateCollectionRequest& request) const;
+  // Takes the collection's own name. Every other call also takes an alias.
   absl::Status DeleteCollection(const std::string& name) const;
   // Returns once the writes acknowledged so far are in the fit and the index.
   absl::StatusOr<v1::Collection> WaitCollection(const std::string& name) const;
+  // Gives a collection a second name, or moves that name to it in one step.
+  absl::Status SetAlias(const std::string& alias, const std::string& collection) const;
+  absl::Status DeleteAlias(const std::string& alias) const;
 
   // Stores points in order. Each request is all or nothing, so a call that was split can fail with its first points
   // stored; the error says how many. To repeat a call safely, give it a `request_id` from NewRequestId.
   absl::StatusOr<v1::UpsertPointsResponse> UpsertPoints(v1::UpsertPointsRequest request) const;
+  // Applies updates in order, and returns the number of distinct points. It fails and is repeated as UpsertPoints is.
+  absl::StatusOr<uint64_t> UpdatePoints(v1::UpdatePointsRequest request) const;
   // Looks up every id: the reply's `remaining_count` is 0.
   absl::StatusOr<v1::GetPointsResponse> GetPoints(const std::string& collection,
                                                   std::span<const std::string> ids) const;

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/cpp/client.h"
 #include "client/cpp/merge.h"
-#include "client/cpp/split.h"
+#include "client/cpp/packed_rows.h"
 #include "client/cpp/transport.h"
 #include "knn/v1/limits.h"
 
@@ -57,16 +57,13 @@ class QuerySplitter {
         settings_bytes_(settings.ByteSizeLong()),
         k_(settings.k() == 0 && settings.has_radius() ? limits::kMaxK : settings.k()) {}
 
-  absl::StatusOr<std::vector<Part>> Parts(const v1::Features& batch) {
-    if (!IsBatch(batch)) return absl::InvalidArgumentError("a source of queries must give `vectors` or `rows`");
-    const absl::StatusOr<size_t> rows = CountRows(batch);
-    if (!rows.ok()) return rows.status();
-    if (k_ == 0 && *rows > kFewestQueries) {
+  absl::StatusOr<std::vector<Part>> Parts(const PackedRows& rows) {
+    if (k_ == 0 && rows.size() > kFewestQueries) {
       if (absl::Status status = FetchDefaultK(); !status.ok()) return status;
     }
     const size_t max_rows = std::clamp(kHitsPerPart / std::max<size_t>(k_, 1), kFewestQueries, kMostQueries);
-    return Split(*rows, max_rows, settings_bytes_ + FixedBytes(batch),
-                 [&](size_t row) { return RowBytes(batch, row); });
+    return Split(rows.size(), max_rows, settings_bytes_ + rows.FixedBytes(),
+                 [&](size_t row) { return rows.RowBytes(row); });
   }
 
  private:
@@ -87,7 +84,7 @@ class QuerySplitter {
 
 // The server numbers the rows of its own request, so its complaint about a later part needs that part's place.
 absl::Status FromQuery(size_t first_query, const absl::Status& status) {
-  if (first_query == 0 || !absl::IsInvalidArgument(status)) return status;
+  if (first_query == 0 || !(absl::IsInvalidArgument(status) || absl::IsNotFound(status))) return status;
   return {status.code(), absl::StrCat("counting from query ", first_query, ": ", status.message())};
 }
 
@@ -124,11 +121,13 @@ absl::Status Pipe(const Transport& transport, const Sender<Request, Response>& s
     const absl::StatusOr<bool> more = source(&batch);
     if (!more.ok()) return more.status();
     if (!*more) break;
-    const absl::StatusOr<std::vector<Part>> parts = splitter.Parts(batch);
+    const absl::StatusOr<PackedRows> rows = PackedRows::Of(batch);
+    if (!rows.ok()) return rows.status();
+    const absl::StatusOr<std::vector<Part>> parts = splitter.Parts(*rows);
     if (!parts.ok()) return parts.status();
     for (const Part part : *parts) {
       Request request = settings;
-      *request.mutable_query() = CopyRows(batch, part);
+      *request.mutable_query() = rows->Copy(part);
       // The next request leaves as soon as the oldest is answered, before the sink spends time on that answer.
       if (flights.size() == kInFlight) flights.front().status.wait();
       auto reply = std::make_unique<Response>();

@@ -70,6 +70,12 @@ bool IsUtf8(std::string_view text) {
   return true;
 }
 
+size_t CountCharacters(std::string_view text) {
+  size_t count = 0;
+  for (; !text.empty(); ++count) TakeCharacter(text);
+  return count;
+}
+
 absl::Status CheckUtf8(const Message& message) {
   const Fault fault = FindFault(message);
   return fault ? absl::InvalidArgumentError(*fault) : absl::OkStatus();
