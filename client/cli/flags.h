@@ -19,6 +19,8 @@ struct MetricFlags {
   std::string covariance;
   std::string latitude;
   std::string longitude;
+
+  bool operator==(const MetricFlags&) const = default;
 };
 
 // The settings of a collection.
@@ -50,6 +52,7 @@ struct ColumnFlags {
 // A file of points or queries, and how to read it.
 struct FileFlags {
   std::string path;
+  std::string format;
   std::string encoding;
   std::string delimiter;
   bool header = false;
@@ -71,14 +74,40 @@ struct ImportFlags {
 
 struct CreateFlags {
   std::string dimensions;
+  // The lengths of bit vectors and of strings.
+  std::string bits;
+  std::string text;
+  bool sparse = false;
+  bool tokens = false;
   ColumnFlags columns;
   SettingFlags settings;
+};
+
+struct AlterFlags {
+  SettingFlags settings;
+  bool freeze = false;
+  bool unfreeze = false;
+};
+
+// The changes to stored points.
+struct UpdateFlags {
+  std::string label;
+  bool remove_label = false;
+  std::vector<std::string> targets;
+  bool remove_targets = false;
+  std::string weight;
+  // Each is NAME=VALUE.
+  std::vector<std::string> attributes;
+  std::vector<std::string> removed_attributes;
 };
 
 // What search, classify and regress share.
 struct QueryFlags {
   FileFlags file;
   std::string inline_query;
+  // Stored points to use as queries, and a file of them.
+  std::vector<std::string> ids;
+  std::string id_file;
   VoteFlags vote;
   std::string radius;
   std::vector<std::string> where;

@@ -1,13 +1,11 @@
-// The knn program: its flags and help, and the one place where a failure is printed.
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+// The knn program: its commands and help, and the one place where a failure is printed.
 #include <cstdlib>
 #include <functional>
 #include <map>
 
 #include "absl/synchronization/mutex.h"
 #include "client/cli/commands/commands.h"
+#include "client/cli/options.h"
 #include "client/cli/spec/choices.h"
 #include "client/cli/text/message.h"
 #include "client/cpp/client.h"
@@ -17,78 +15,6 @@ namespace {
 
 constexpr int kFailed = 1;
 constexpr int kMisused = 2;
-
-// CLI11 would read the id "[a,b]" as the two ids a and b. A NUL, which no real argument holds, hides the bracket.
-std::string Shield(const std::string& word) { return word.ends_with(']') ? word + '\0' : word; }
-std::string Unshield(const std::string& word) { return word.substr(0, word.find('\0')); }
-
-// An empty value must not pass for a flag that was left out, as it would from an unset shell variable.
-CLI::Option* Text(CLI::App* command, const char* flag, const char* kind, std::string& value, const std::string& help) {
-  const auto filled = [](const std::string& text) { return std::string(text.empty() ? "the value is empty" : ""); };
-  return command->add_option(flag, value, help)->type_name(kind)->transform(Unshield)->check(filled);
-}
-
-// A flag that takes one value each time it is given.
-CLI::Option* Texts(CLI::App* command, const char* flag, const char* kind, std::vector<std::string>& values,
-                   const char* help) {
-  const auto store = [&values](const CLI::results_t& given) {
-    values = given;
-    return true;
-  };
-  return command->add_option(flag, store, help)->type_name(kind)->transform(Unshield)->take_all();
-}
-
-CLI::Option* AddIds(CLI::App* command, std::vector<std::string>& ids) {
-  return Texts(command, "ID", "", ids, "The ids; put -- before any that start with a dash")
-      ->expected(1, -1)
-      ->allow_extra_args();
-}
-
-void AddVoteFlags(CLI::App* command, VoteFlags& flags, const std::string& k_help) {
-  Text(command, "-k,--k", "N", flags.k, k_help);
-  Text(command, "--weights", "W", flags.weights,
-       "How distance weighs a vote: " + ChoiceNames(v1::Weighting::descriptor()));
-  Text(command, "--sigma", "S", flags.sigma, "Width of gaussian weights (default: the neighbours' median distance)");
-}
-
-void AddWhere(CLI::App* command, std::vector<std::string>& where) {
-  Texts(command, "--where", "TEST", where, "Only points that pass each test: 'COL<5' (= != < <= > >=) or 'COL in A,B'");
-}
-
-void AddSettingFlags(CLI::App* command, SettingFlags& flags) {
-  Text(command, "--metric", "M", flags.metric.name, ChoiceNames(v1::Metric::descriptor()) + " (default: euclidean)");
-  Text(command, "--p", "P", flags.metric.p, "The power of minkowski: 1 or more, or inf");
-  Text(command, "--covariance", "FILE", flags.metric.covariance, "A square .npy for mahalanobis (default: fitted)");
-  Text(command, "--latitude", "COL", flags.metric.latitude, "For haversine (default: lat or latitude)");
-  Text(command, "--longitude", "COL", flags.metric.longitude, "For haversine (default: lon, lng, long or longitude)");
-  Text(command, "--index", "I", flags.index, ChoiceNames(v1::Index::descriptor()) + " (default: auto)");
-  Text(command, "--scale", "S", flags.scale,
-       ChoiceNames(v1::Scaling_descriptor()) + " (default: z-score for most tables)");
-  Texts(command, "--feature-weight", "COL=W", flags.feature_weights, "Multiply a scaled feature by W");
-  AddVoteFlags(command, flags.defaults, "The k of queries that give none (default: 5)");
-}
-
-void AddSkipFlags(CLI::App* command, ColumnFlags& flags) {
-  Texts(command, "--ignore", "COL", flags.ignored, "Leave a column out");
-  Texts(command, "--na", "TEXT", flags.missing_texts, "Another text for a missing value, besides NA and an empty cell");
-}
-
-void AddColumnFlags(CLI::App* command, ColumnFlags& flags) {
-  Text(command, "--label", "COL", flags.label, "The column of classes, for classify");
-  Texts(command, "--target", "COL", flags.targets, "A column of numbers to predict, for regress");
-  Text(command, "--id", "COL", flags.id, "The column of ids; on import, rows replace stored points of the same id");
-  Text(command, "--point-weight", "COL", flags.point_weight, "The column that weighs each point's vote");
-  Texts(command, "--nominal", "COL", flags.nominal, "A feature whose values are categories");
-  Texts(command, "--ordinal", "COL=A,B,C", flags.ordinal, "A feature whose values are these levels, lowest first");
-  AddSkipFlags(command, flags);
-}
-
-CLI::Option* AddFile(CLI::App* command, FileFlags& flags) {
-  Text(command, "--encoding", "NAME", flags.encoding, "The encoding of text with no byte-order mark (default: UTF-8)");
-  Text(command, "--delimiter", "C", flags.delimiter, "The CSV separator (default: the header's, of , ; | and tab)");
-  command->add_flag("--header", flags.header, "The first line is the column names, though they are numbers");
-  return Text(command, "FILE", "", flags.path, "CSV with a header, .npy, an export, or - for standard input");
-}
 
 // Every command, and the variables that its flags fill in.
 class CommandLine {
@@ -106,6 +32,7 @@ class CommandLine {
     AddImport();
     AddQueries();
     AddCollectionCommands();
+    AddChangeCommands();
     AddPointCommands();
   }
 
@@ -163,7 +90,11 @@ class CommandLine {
   CLI::App* AddCommand(const char* name, const char* help, const std::string& examples,
                        std::function<void(const Target&)> action) {
     CLI::App* command = app_.add_subcommand(name, help)->footer("Examples:\n" + examples);
-    if (command->get_name() != "list") Text(command, "NAME", "", name_, "The collection")->required();
+    if (command->get_name() == "alias") {
+      Text(command, "ALIAS", "", name_, "The second name")->required();
+    } else if (command->get_name() != "list") {
+      Text(command, "NAME", "", name_, "The collection")->required();
+    }
     AddServerFlags(command);
     actions_[command] = std::move(action);
     return command;
@@ -173,13 +104,14 @@ class CommandLine {
     CLI::App* command = AddCommand("import", "Add a file's rows to a collection, creating it if needed",
                                    "  knn import penguins train.csv --label species\n"
                                    "  knn import gems gems.csv --target price --ordinal cut=Fair,Good,Ideal\n"
-                                   "  knn import images vectors.npy --labels labels.txt --metric cosine",
+                                   "  knn import images vectors.npy --labels labels.txt --metric cosine\n"
+                                   "  knn import sales train.svm --target price",
                                    [this](const Target& target) { Import(target, import_); });
     FileFlags& file = import_.file;
     AddColumnFlags(command, file.columns);
     Texts(command, "--attribute", "COL", file.columns.attributes,
           "Keep a column with each point, but not as a feature");
-    AddSettingFlags(command, import_.settings);
+    AddSettingFlags(command, import_.settings, /*with_defaults=*/true);
     Text(command, "--labels", "FILE", file.labels, "The labels of a .npy's rows: a .npy, or one on each line");
     Text(command, "--targets", "FILE", file.targets, "Their targets, likewise");
     Text(command, "--ids", "FILE", file.ids, "Their ids, likewise");
@@ -190,7 +122,10 @@ class CommandLine {
 
   // Adds what all three queries take, after each one's own flags.
   void AddQueryFlags(CLI::App* command) {
-    Text(command, "-q,--query", "VALUES", query_.inline_query, "One query in place of a file: 1,2,3 or COL=V,COL=V");
+    Text(command, "-q,--query", "VALUES", query_.inline_query,
+         "One query in place of a file: 1,2,3 or COL=V,COL=V; bits 0110; a string; sparse 3:0.5,9:1; tokens A,B");
+    Texts(command, "--id", "ID", query_.ids, "A stored point to use as a query, which is left out of its answer");
+    Text(command, "--ids", "FILE", query_.id_file, "A file of such ids: a .npy, or one on each line");
     Text(command, "--radius", "R", query_.radius, "Use only points this near; without --k, all of them");
     AddWhere(command, query_.where);
     command->add_flag("--raw", query_.raw, "Write text as it is, even if a spreadsheet would run it as a formula");
@@ -202,7 +137,8 @@ class CommandLine {
     const std::string k_help = "The number of neighbours (default: the collection's)";
     CLI::App* search = AddCommand("search", "Find the nearest points to each query",
                                   "  knn search images queries.npy --k 10 > hits.csv\n"
-                                  "  knn search places --query lat=48.86,lng=2.35",
+                                  "  knn search places --query lat=48.86,lng=2.35\n"
+                                  "  knn search films --id tt0133093",
                                   [this](const Target& target) { Search(target, query_); });
     Text(search, "-k,--k", "N", query_.vote.k, k_help);
     AddQueryFlags(search);
@@ -243,13 +179,46 @@ class CommandLine {
         ->add_flag("--json", json_, "Write one JSON object, with the fit");
     CLI::App* create = AddCommand("create", "Create an empty collection",
                                   "  knn create images --dimensions 128 --metric cosine\n"
-                                  "  knn create pets --numeric mass --nominal coat --label kind --k 3",
+                                  "  knn create pets --numeric mass --nominal coat --label kind --k 3\n"
+                                  "  knn create tags --tokens",
                                   [this](const Target& target) { Create(target, create_); });
-    Text(create, "--dimensions", "N", create_.dimensions, "Hold vectors of this length, rather than table rows");
+    Text(create, "--dimensions", "N", create_.dimensions,
+         "Hold vectors of this length; with --sparse, what every index is below");
+    Text(create, "--bits", "N", create_.bits, "Hold bit vectors of this length");
+    Text(create, "--text", "N", create_.text, "Hold strings of this many characters");
+    create->add_flag("--sparse", create_.sparse, "Hold sparse vectors");
+    create->add_flag("--tokens", create_.tokens, "Hold sets of tokens");
     Texts(create, "--numeric", "COL", create_.columns.numeric, "A feature whose values are numbers");
     AddColumnFlags(create, create_.columns);
-    AddSettingFlags(create, create_.settings);
+    AddSettingFlags(create, create_.settings, /*with_defaults=*/true);
     AddCommand("drop", "Delete a collection and its points", "  knn drop penguins", Drop);
+  }
+
+  void AddChangeCommands() {
+    CLI::App* alter = AddCommand("alter", "Change some of a collection's settings, while it goes on serving",
+                                 "  knn alter penguins --metric manhattan --k 7\n  knn alter penguins --freeze",
+                                 [this](const Target& target) { Alter(target, alter_); });
+    AddSettingFlags(alter, alter_.settings, /*with_defaults=*/false);
+    alter->add_flag("--freeze", alter_.freeze, "Bring the fit up to date, and keep it whatever is written");
+    alter->add_flag("--unfreeze", alter_.unfreeze, "Let the fit follow the points again");
+
+    CLI::App* alias = AddCommand("alias", "Give a collection a second name, move that name, or delete it",
+                                 "  knn alias live penguins-v2\n  knn alias live --delete",
+                                 [this](const Target& target) { Alias(target, aliased_, remove_alias_); });
+    Text(alias, "NAME", "", aliased_, "The collection that it stands for");
+    alias->add_flag("--delete", remove_alias_, "Delete the alias, and keep the collection");
+
+    CLI::App* update = AddCommand("update", "Change the label, targets, weight or attributes of points",
+                                  "  knn update penguins 000000000007 --label Gentoo --attribute checked=true",
+                                  [this](const Target& target) { Update(target, ids_, update_); });
+    AddIds(update, ids_)->required();
+    Text(update, "--label", "LABEL", update_.label, "The new label");
+    Texts(update, "--target", "NUMBER", update_.targets, "The new target; give it once for each, in order");
+    Text(update, "--point-weight", "W", update_.weight, "The new weight of the point's vote");
+    Texts(update, "--attribute", "NAME=VALUE", update_.attributes, "Add or replace an attribute");
+    update->add_flag("--remove-label", update_.remove_label, "Take the label away");
+    update->add_flag("--remove-targets", update_.remove_targets, "Take the targets away");
+    Texts(update, "--remove-attribute", "NAME", update_.removed_attributes, "Take an attribute away");
   }
 
   void AddPointCommands() {
@@ -275,11 +244,15 @@ class CommandLine {
   std::string name_;
   ImportFlags import_;
   CreateFlags create_;
+  AlterFlags alter_;
+  UpdateFlags update_;
   QueryFlags query_;
   ClassifyFlags classify_;
   RegressFlags regress_;
   std::vector<std::string> ids_;
   std::vector<std::string> where_;
+  std::string aliased_;
+  bool remove_alias_ = false;
   bool all_ = false;
   bool json_ = false;
 };

@@ -1,4 +1,8 @@
-// list, create, describe and drop.
+// list, create, describe, alter, drop and alias.
+#include <algorithm>
+#include <limits>
+
+#include "absl/strings/str_join.h"
 #include "client/cli/commands/calls.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/spec/choices.h"
@@ -15,14 +19,18 @@ namespace {
 std::string Summary(const v1::Collection& collection) {
   std::vector<std::vector<std::string>> facts = {
       {"name", collection.name()},
+      {"features", DescribeFeatures(collection.spec())},
       {"points", Cat(collection.point_count(), " (", collection.labeled_count(), " with a label, ",
                      collection.targeted_count(), " with targets)")}};
+  if (!collection.aliases().empty()) facts.push_back({"aliases", absl::StrJoin(collection.aliases(), ", ")});
   for (auto& setting : DescribeSettings(collection.spec())) facts.push_back(std::move(setting));
   facts.push_back(
       {"in use", Cat(ChoiceName(collection.active_index()), ": ", Count(collection.segment_count(), "segment"), " and ",
                      Count(collection.tail_size(), "recent point"))});
-  if (const v1::Fit& fit = collection.fit(); fit.version() > 0) {
-    facts.push_back({"fit", Cat("version ", fit.version(), ", on ", Count(fit.point_count(), "point"))});
+  if (!collection.index_reason().empty()) facts.push_back({"reason", collection.index_reason()});
+  if (const v1::Fit& fit = collection.fit(); fit.version() > 0 || fit.frozen()) {
+    facts.push_back({"fit", Cat("version ", fit.version(), ", on ", Count(fit.point_count(), "point"),
+                                fit.frozen() ? ", frozen" : "")});
   }
   if (collection.fit().regularized()) facts.push_back({"covariance", "singular, so it was regularised"});
   facts.push_back({"settled", collection.settled() ? "yes" : "no"});
@@ -34,30 +42,47 @@ std::string Summary(const v1::Collection& collection) {
   return text;
 }
 
+// A spec with only the features that the flags declare.
+v1::CollectionSpec DeclaredFeatures(const CreateFlags& flags) {
+  const std::vector<v1::Column> columns = DeclaredColumns(flags.columns);
+  const bool dense = !flags.dimensions.empty() && !flags.sparse;
+  const auto kinds = {dense, !columns.empty(), !flags.bits.empty(), !flags.text.empty(), flags.sparse, flags.tokens};
+  if (std::ranges::count(kinds, true) != 1) {
+    Fail("give one kind of features: --dimensions for vectors; --numeric, --ordinal and --nominal for the columns of ",
+         "a table; --bits; --text; --sparse; or --tokens");
+  }
+  v1::CollectionSpec spec;
+  if (dense) spec.mutable_vector()->set_dimensions(ParseCount("--dimensions", flags.dimensions, limits::kDimensions));
+  for (const v1::Column& column : columns) *spec.mutable_table()->add_columns() = column;
+  if (!flags.bits.empty()) spec.mutable_bits()->set_length(ParseCount("--bits", flags.bits, limits::kDimensions));
+  if (!flags.text.empty()) spec.mutable_text()->set_length(ParseCount("--text", flags.text, limits::kDimensions));
+  if (flags.sparse) {
+    constexpr size_t kMost = std::numeric_limits<uint32_t>::max();
+    spec.mutable_sparse()->set_dimensions(
+        flags.dimensions.empty() ? 0 : ParseCount("--dimensions", flags.dimensions, kMost));
+  }
+  if (flags.tokens) spec.mutable_tokens();
+  return spec;
+}
+
 }  // namespace
 
 void ListCollections(const client::Client& client) {
   const std::vector<v1::Collection> collections = Must(client.ListCollections());
   CsvWriter csv(/*raw=*/false);
-  csv.Row({"name", "points", "index", "state"});
+  csv.Row({"name", "points", "index", "state", "features", "aliases"});
   for (const v1::Collection& collection : collections) {
     std::string state = collection.settled() ? "settled" : "settling";
     if (!collection.failure().empty()) state = "failed: " + collection.failure();
-    csv.Row({collection.name(), Cat(collection.point_count()), ChoiceName(collection.active_index()), state});
+    csv.Row({collection.name(), Cat(collection.point_count()), ChoiceName(collection.active_index()), state,
+             DescribeFeatures(collection.spec()), absl::StrJoin(collection.aliases(), " ")});
   }
   csv.Finish();
 }
 
 void Create(const Target& target, const CreateFlags& flags) {
   const ColumnFlags& columns = flags.columns;
-  v1::CollectionSpec spec;
-  for (v1::Column& column : DeclaredColumns(columns)) *spec.mutable_table()->add_columns() = std::move(column);
-  if (spec.has_table() != flags.dimensions.empty()) {
-    Fail("give either --dimensions for vectors, or --numeric, --ordinal and --nominal for the columns of a table");
-  }
-  if (!spec.has_table()) {
-    spec.mutable_vector()->set_dimensions(ParseCount("--dimensions", flags.dimensions, limits::kDimensions));
-  }
+  v1::CollectionSpec spec = DeclaredFeatures(flags);
   spec.mutable_target_names()->Add(columns.targets.begin(), columns.targets.end());
   v1::FileLayout& layout = *spec.mutable_file_layout();
   layout.set_id_column(columns.id);
@@ -78,9 +103,30 @@ void Describe(const Target& target, bool json) {
   output.Flush();
 }
 
+void Alter(const Target& target, const AlterFlags& flags) {
+  if (flags.freeze && flags.unfreeze) Fail("give either --freeze or --unfreeze");
+  const v1::Collection before = Usable(target.client.GetCollection(target.name));
+  v1::UpdateCollectionRequest request = ParseChanges(flags.settings, before.spec());
+  if (flags.freeze || flags.unfreeze) request.set_freeze_fit(flags.freeze);
+  if (request.ByteSizeLong() == 0) Fail("give a setting to change; see knn alter --help");
+  request.set_collection(before.name());
+  const auto kept = DescribeSettings(Must(target.client.UpdateCollection(request)).spec());
+  const auto old = DescribeSettings(before.spec());
+  Note("altered " + before.name());
+  for (size_t i = 0; i < kept.size(); ++i) {
+    if (kept[i] != old[i]) Note(Cat("  ", kept[i][0], " is ", kept[i][1], ", and was ", old[i][1]));
+  }
+}
+
 void Drop(const Target& target) {
   Must(target.client.DeleteCollection(target.name));
   Note("dropped " + target.name);
+}
+
+void Alias(const Target& target, const std::string& collection, bool remove) {
+  if (collection.empty() != remove) Fail("give either the collection that the alias stands for, or --delete");
+  Must(remove ? target.client.DeleteAlias(target.name) : target.client.SetAlias(target.name, collection));
+  Note(remove ? "deleted the alias " + target.name : Cat(target.name, " stands for ", collection));
 }
 
 }  // namespace knn::cli

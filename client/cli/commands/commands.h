@@ -27,9 +27,13 @@ void Regress(const Target& target, const QueryFlags& flags, const RegressFlags& 
 void ListCollections(const client::Client& client);
 void Create(const Target& target, const CreateFlags& flags);
 void Describe(const Target& target, bool json);
+void Alter(const Target& target, const AlterFlags& flags);
 void Drop(const Target& target);
+// The target's name is the alias. It is given either a collection or `remove`.
+void Alias(const Target& target, const std::string& collection, bool remove);
 
 void Get(const Target& target, const std::vector<std::string>& ids);
+void Update(const Target& target, const std::vector<std::string>& ids, const UpdateFlags& flags);
 void Delete(const Target& target, const std::vector<std::string>& ids, const std::vector<std::string>& where, bool all);
 void Export(const Target& target, const std::vector<std::string>& where);
 

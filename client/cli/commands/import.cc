@@ -7,6 +7,7 @@
 #include "client/cli/commands/import_check.h"
 #include "client/cli/commands/resume_point.h"
 #include "client/cli/rows/source.h"
+#include "client/cli/spec/metric_flags.h"
 #include "client/cli/spec/settings.h"
 #include "client/cli/text/output.h"
 #include "client/cli/text/progress_bar.h"
@@ -68,7 +69,7 @@ class Importer {
       throw;
     }
     Note(Cat(target_.name, ": ", Count(inserted_, "row"), " inserted, ", replaced_, " replaced"));
-    if (const auto settled = target_.client.WaitCollection(target_.name); !settled.ok()) {
+    if (const auto settled = target_.client.WaitCollection(collection_.name()); !settled.ok()) {
       Fail("every row is stored, but the wait for the index failed: ", std::string(settled.status().message()));
     }
   }
@@ -78,7 +79,8 @@ class Importer {
   bool ChooseSpec() {
     absl::StatusOr<v1::Collection> found = target_.client.GetCollection(target_.name);
     if (absl::IsNotFound(found.status()) && flags_.resume.empty()) {
-      *collection_.mutable_spec() = source_->InferSpec();
+      collection_.set_name(target_.name);
+      *collection_.mutable_spec() = source_->InferSpec(NamedMetric(flags_.settings.metric));
       ApplySettings(flags_.settings, collection_.mutable_spec());
       return false;
     }
@@ -123,7 +125,7 @@ class Importer {
 
   absl::StatusOr<v1::UpsertPointsResponse> Upsert(Rows rows) const {
     v1::UpsertPointsRequest request;
-    request.set_collection(target_.name);
+    request.set_collection(collection_.name());
     request.set_insert_only(!replace_);
     request.set_request_id(reached_.RequestId());
     request.mutable_features()->Swap(&rows.features);
@@ -138,7 +140,7 @@ class Importer {
   // Only a user who names the ids means to replace points.
   bool replace_;
   ResumePoint reached_;
-  // With the spec by which the file is read.
+  // With the spec by which the file is read. Rows go to its own name, so that they stay together if an alias moves.
   v1::Collection collection_;
   size_t rows_ = 0;
   size_t inserted_ = 0;

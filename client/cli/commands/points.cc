@@ -1,6 +1,7 @@
-// get, delete and export.
+// get, update, delete and export.
 #include "client/cli/commands/calls.h"
 #include "client/cli/commands/commands.h"
+#include "client/cli/spec/point_update.h"
 #include "client/cli/spec/where.h"
 #include "client/cli/text/json.h"
 #include "client/cli/text/output.h"
@@ -18,6 +19,15 @@ void Get(const Target& target, const std::vector<std::string>& ids) {
   std::vector<std::string> missing;
   for (const std::string& id : reply.missing_ids()) missing.push_back(Quoted(id));
   if (!missing.empty()) Fail(target.name, " has no point with the id ", List(missing));
+}
+
+void Update(const Target& target, const std::vector<std::string>& ids, const UpdateFlags& flags) {
+  const v1::Collection collection = Usable(target.client.GetCollection(target.name));
+  const v1::PointUpdate changes = ParseUpdate(flags, collection.spec());
+  v1::UpdatePointsRequest request;
+  request.set_collection(collection.name());
+  for (const std::string& id : ids) (*request.add_updates() = changes).set_id(id);
+  Note("updated " + Count(Must(target.client.UpdatePoints(std::move(request))), "point"));
 }
 
 void Delete(const Target& target, const std::vector<std::string>& ids, const std::vector<std::string>& where,
@@ -44,7 +54,7 @@ void Export(const Target& target, const std::vector<std::string>& where) {
       bar.Update(static_cast<double>(++count) / static_cast<double>(collection.point_count() + 1));
       return Caught([&] { output.Write(PointJson(point, collection.spec()) + '\n'); });
     };
-    Must(target.client.ListPoints(target.name, write, filter));
+    Must(target.client.ListPoints(collection.name(), write, filter));
   }
   output.Flush();
   Note("exported " + Count(count, "point"));

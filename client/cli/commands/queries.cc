@@ -17,8 +17,11 @@ template <typename Request>
 Request Narrowed(Request request, const QueryFlags& flags, const v1::CollectionSpec& spec) {
   if (!flags.where.empty()) *request.mutable_filter() = ParseWhere(flags.where, spec);
   if (flags.radius.empty()) return request;
-  request.set_radius(ParseNumber(flags.radius).value_or(-1));
-  if (request.radius() < 0) Fail("--radius is ", Quoted(flags.radius), ", but must be a number from 0 up");
+  const std::optional<double> radius = ParseNumber(flags.radius);
+  if (!radius || (*radius < 0 && !spec.metric().has_dot())) {
+    Fail("--radius is ", Quoted(flags.radius), ", but must be a number from 0 up, or any number under dot");
+  }
+  request.set_radius(*radius);
   return request;
 }
 

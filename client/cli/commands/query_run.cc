@@ -34,12 +34,19 @@ void Occurrences::Report(std::string_view what) const {
 
 QueryRun::QueryRun(const Target& target, const QueryFlags& flags, Reading reading)
     : csv_(flags.raw), keeps_truths_(reading != Reading::kQueries) {
-  if (flags.file.path.empty() == flags.inline_query.empty()) Fail("give either a file of queries, or one with --query");
-  if (flags.inline_query.empty()) source_ = OpenSource(file_.emplace(flags.file.path), flags.file);
+  const auto given = {!flags.file.path.empty(), !flags.inline_query.empty(), !flags.ids.empty(),
+                      !flags.id_file.empty()};
+  if (std::ranges::count(given, true) != 1) {
+    Fail("give either a file of queries, or one with --query, or stored points with --id or --ids");
+  }
+  if (!flags.file.path.empty()) source_ = OpenSource(file_.emplace(flags.file.path), flags.file);
   spec_ = Usable(target.client.GetCollection(target.name)).spec();
   v1::CollectionSpec as_read = spec_;
   ApplyColumnFlags(flags.file.columns, &as_read);
-  reader_ = source_ ? source_->Open(as_read, reading) : InlineQuery(flags.inline_query, as_read);
+  if (source_) reader_ = source_->Open(as_read, reading);
+  if (!flags.inline_query.empty()) reader_ = InlineQuery(flags.inline_query, as_read);
+  if (!flags.ids.empty()) reader_ = IdQueries(flags.ids);
+  if (!flags.id_file.empty()) reader_ = IdQueries(file_.emplace(flags.id_file), flags.file.encoding);
   bar_.emplace("querying", /*prints_results=*/true);
 }
 

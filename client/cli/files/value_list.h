@@ -11,7 +11,7 @@
 
 namespace knn::cli {
 
-// One pass over the labels, targets or ids beside an array: a .npy, or text with a value on each line. The file must
+// One pass over a list of labels, targets or ids: a .npy, or text with a value on each line. The file must
 // outlive the list.
 class ValueList {
  public:
@@ -19,8 +19,13 @@ class ValueList {
 
   // The number of values for each row, which only a .npy can make more than 1.
   size_t width() const { return array_ ? array_->columns() : 1; }
-  // Fails unless the list has `rows` rows, blank lines at the end aside, of `width` values each.
+  void ExpectWidth(size_t width) const;
+  // Blank lines at the end count only among the first `at_least` lines.
+  size_t CountRows(size_t at_least = 0) const;
+  // Fails unless the list has `rows` rows of `width` values each.
   void Expect(size_t rows, size_t width) const;
+  // As in "ids.txt, line 3", for a row that counts from 0.
+  std::string Where(size_t row) const;
 
   // The next row's values, valid until the next call. An empty one is missing.
   const std::vector<std::string_view>& Next();

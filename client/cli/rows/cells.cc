@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <utility>
 
 #include "client/cpp/utf8.h"
 #include "knn/v1/limits.h"
@@ -26,6 +28,31 @@ std::string NotANumber(std::string_view cell) {
   return Cat(Quoted(cell), " is not a number; ",
              ResemblesNumber(cell) ? "write it like -1234.5, with a decimal point and no grouping, currency or unit"
                                    : Cat("if it means a missing value, give --na ", ShellWord(cell.substr(0, 64))));
+}
+
+std::string NumberLabel(double number) {
+  const bool whole = number == std::trunc(number) && std::abs(number) < 0x1p63;
+  return whole ? Cat(static_cast<int64_t>(number)) : Cat(number);
+}
+
+void AddEntry(std::string_view index, double value, v1::SparseVector* sparse) {
+  const int64_t position = ParseInteger(index).value_or(-1);
+  if (!std::in_range<uint32_t>(position)) {
+    throw BadRow("the index ", Quoted(index), " is not a whole number from 0 to ",
+                 std::numeric_limits<uint32_t>::max());
+  }
+  const auto rounded = static_cast<float>(value);
+  if (!std::isfinite(rounded)) throw BadRow("index ", position, " has ", value, ", which is not a finite float32");
+  sparse->add_indices(position);
+  sparse->add_values(rounded);
+}
+
+void AddEntry(std::string_view entry, v1::SparseVector* sparse) {
+  const size_t colon = entry.find(':');
+  const std::optional<double> value =
+      colon == std::string_view::npos ? std::nullopt : ParseNumber(entry.substr(colon + 1));
+  if (!value) throw BadRow(Quoted(entry), " is not an index and a number, such as 3:0.5");
+  AddEntry(entry.substr(0, colon), *value, sparse);
 }
 
 double ReadNumber(std::string_view column, std::string_view cell) {

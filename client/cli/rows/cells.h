@@ -12,12 +12,24 @@
 
 namespace knn::cli {
 
-// A failure in the row being read. RowReader puts the file and the line in front of its message.
-class BadCell : public Failure {
+// A failure in the row being read, which does not know its place in the file.
+class BadRow : public Failure {
+ public:
+  template <typename... Words>
+  explicit BadRow(const Words&... words) : Failure(Cat(words...)) {}
+
+  // The whole message, given the file and the line.
+  virtual std::string At(std::string_view where) const { return Cat(where, ": ", message()); }
+};
+
+// The same, for one of its columns.
+class BadCell : public BadRow {
  public:
   template <typename... Words>
   explicit BadCell(std::string_view column, const Words&... words)
-      : Failure(Cat("column ", Quoted(column), ": ", words...)) {}
+      : BadRow("column ", Quoted(column), ": ", words...) {}
+
+  std::string At(std::string_view where) const override { return Cat(where, ", ", message()); }
 };
 
 // The texts that stand for a missing value: the empty one, "NA", and those that the layout adds.
@@ -34,6 +46,13 @@ class MissingTexts {
 
 // Why a cell is not a number, and what to do about it.
 std::string NotANumber(std::string_view cell);
+
+// The label for a class that is written as a number, so that 1, +1 and 1.0 are one class.
+std::string NumberLabel(double number);
+
+// Adds an entry to a sparse vector, from its parts or from a text such as "3:0.5". Throws BadRow.
+void AddEntry(std::string_view index, double value, v1::SparseVector* sparse);
+void AddEntry(std::string_view entry, v1::SparseVector* sparse);
 
 // The functions below throw BadCell, naming `column`.
 

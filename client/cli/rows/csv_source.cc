@@ -33,10 +33,10 @@ class CsvRows final : public RowReader {
         names_(HeaderNames(file, csv_)),
         missing_(spec.file_layout()) {
     for (const v1::Column& column : spec.table().columns()) features_.push_back(names_.Require(column.name()));
-    if (spec.has_vector()) CheckHeaderIsNames(file, csv_, flags);
+    if (!spec.has_table()) CheckHeaderIsNames(file, csv_, flags);
     if (!flags.columns.label.empty()) label_ = names_.Require(flags.columns.label);
     FindRoles(spec, reading, !flags.columns.targets.empty());
-    if (spec.has_vector()) TakeDimensions(spec.vector().dimensions());
+    if (!spec.has_table()) TakeDimensions(FeatureCount(spec));
     if (reading == Reading::kPoints) {
       RefuseUnknownColumns();
       return;
@@ -142,13 +142,14 @@ class Csv final : public Source {
  public:
   Csv(const InputFile& file, const FileFlags& flags) : file_(file), flags_(flags) {}
 
-  v1::CollectionSpec InferSpec() const override { return InferCsvSpec(file_, flags_); }
+  v1::CollectionSpec InferSpec(const v1::Metric& /*metric*/) const override { return InferCsvSpec(file_, flags_); }
 
   v1::CollectionSpec AdaptSpec(const v1::CollectionSpec& stored) const override {
     return AdaptCsvSpec(file_, flags_, stored);
   }
 
   std::unique_ptr<RowReader> Open(const v1::CollectionSpec& spec, Reading reading) const override {
+    if (!HasCells(spec)) RefuseKind(file_, "CSV", spec);
     return std::make_unique<CsvRows>(file_, flags_, spec, reading);
   }
 

@@ -1,10 +1,25 @@
 #include "client/cli/rows/feature_packer.h"
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "client/cli/spec/settings.h"
+#include "client/cpp/utf8.h"
+#include "knn/v1/limits.h"
 
 namespace knn::cli {
+namespace {
+
+// What is left of a request beside a point's attributes, and as much again for the rest.
+constexpr size_t kRowBytes = limits::kRequestBytes - 2 * limits::kAttributeBytes;
+
+void CheckName(std::string_view what, std::string_view text) {
+  if (!text.empty() && text.size() <= limits::kTextBytes && client::IsUtf8(text)) return;
+  throw BadRow("the ", what, " ", Quoted(text), " is not 1 to ", limits::kTextBytes, " bytes of UTF-8");
+}
+
+}  // namespace
 
 FeaturePacker::FeaturePacker(const v1::CollectionSpec& spec)
     : spec_(spec), names_(FeatureNames(spec)), missing_(spec.file_layout()), columns_(spec.table().columns_size()) {
@@ -14,15 +29,21 @@ FeaturePacker::FeaturePacker(const v1::CollectionSpec& spec)
 }
 
 bool FeaturePacker::IsNumeric(size_t feature) const {
-  return spec_.has_vector() ||
+  return !spec_.has_table() ||
          (levels_[feature].empty() && spec_.table().columns(feature).type() != v1::COLUMN_TYPE_NOMINAL);
 }
 
 void FeaturePacker::AddNumber(size_t feature, double number) {
+  if (spec_.has_bits()) {
+    if (number != 0 && number != 1) throw BadCell(names_[feature], number, " is not a bit, 0 or 1");
+    AddBit(feature, number == 1);
+    return;
+  }
+  bytes_ += sizeof(double);
   if (spec_.has_vector()) {
     const auto rounded = static_cast<float>(number);
     if (!std::isfinite(rounded)) throw BadCell(names_[feature], number, " is not a finite float32");
-    vectors_.add_values(rounded);
+    batch_.mutable_vectors()->add_values(rounded);
     return;
   }
   if (!IsNumeric(feature)) throw BadCell(names_[feature], "it holds text, not numbers such as ", number);
@@ -35,11 +56,13 @@ void FeaturePacker::AddText(size_t feature, std::string_view text) {
     const auto& levels = spec_.table().columns(feature).levels();
     throw BadCell(names_[feature], Quoted(text), " is not one of the levels ", List({levels.begin(), levels.end()}));
   }
+  bytes_ += sizeof(double);
   columns_[feature].add_texts(CheckText(names_[feature], text));
 }
 
 void FeaturePacker::AddMissing(size_t feature) {
-  if (spec_.has_vector()) throw BadCell(names_[feature], "the value is missing, which only a table allows");
+  if (!spec_.has_table()) throw BadCell(names_[feature], "the value is missing, which only a table allows");
+  bytes_ += sizeof(double);
   v1::ColumnValues& column = columns_[feature];
   column.add_missing(column.numbers_size() + column.texts_size());
   if (IsNumeric(feature)) {
@@ -51,7 +74,7 @@ void FeaturePacker::AddMissing(size_t feature) {
 
 void FeaturePacker::AddCell(size_t feature, std::string_view cell) {
   // A level such as "NA" was asked for by name, so it is not missing.
-  if (missing_(cell) && (spec_.has_vector() || !levels_[feature].contains(cell))) {
+  if (missing_(cell) && (!spec_.has_table() || !levels_[feature].contains(cell))) {
     AddMissing(feature);
   } else if (IsNumeric(feature)) {
     AddNumber(feature, ReadNumber(names_[feature], cell));
@@ -60,12 +83,69 @@ void FeaturePacker::AddCell(size_t feature, std::string_view cell) {
   }
 }
 
-v1::Features FeaturePacker::Take() {
-  v1::Features batch;
-  if (spec_.has_vector()) {
-    vectors_.set_dimensions(size());
-    batch.mutable_vectors()->Swap(&vectors_);
+void FeaturePacker::AddBit(size_t position, bool bit) {
+  std::string& packed = *batch_.mutable_bit_vectors()->mutable_packed();
+  if (position % 8 == 0) packed.push_back(0);
+  if (bit) packed.back() = static_cast<char>(packed.back() | (0x80 >> position % 8));
+  bytes_ = packed.size();
+}
+
+void FeaturePacker::AddBits(std::string_view bits) {
+  if (const size_t other = bits.find_first_not_of("01"); other != std::string_view::npos) {
+    throw BadRow("character ", other + 1, " of the bits ", Quoted(bits), " is not 0 or 1");
   }
+  if (bits.size() != size()) throw BadRow(Quoted(bits), " has ", Count(bits.size(), "bit"), ", not ", size());
+  for (size_t i = 0; i < bits.size(); ++i) AddBit(i, bits[i] == '1');
+}
+
+void FeaturePacker::AddString(std::string_view text) {
+  if (!client::IsUtf8(text)) throw BadRow(Quoted(text), " is not UTF-8");
+  if (const size_t length = client::CountCharacters(text); length != spec_.text().length()) {
+    throw BadRow(Quoted(text), " has ", Count(length, "character"), ", not ", spec_.text().length());
+  }
+  bytes_ += text.size();
+  batch_.mutable_texts()->add_values(std::string(text));
+}
+
+void FeaturePacker::AddSparse(const v1::SparseVector& sparse) {
+  std::vector<uint32_t> sorted(sparse.indices().begin(), sparse.indices().end());
+  std::ranges::sort(sorted);
+  if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end()) {
+    throw BadRow("index ", *twice, " is given twice");
+  }
+  if (const uint32_t bound = spec_.sparse().dimensions(); bound != 0 && !sorted.empty() && sorted.back() >= bound) {
+    throw BadRow("index ", sorted.back(), " is not below the collection's ", Count(bound, "dimension"));
+  }
+  Weigh(sparse.ByteSizeLong());
+  v1::SparseBatch& batch = *batch_.mutable_sparse_vectors();
+  batch.add_counts(sparse.indices_size());
+  batch.mutable_indices()->MergeFrom(sparse.indices());
+  batch.mutable_values()->MergeFrom(sparse.values());
+}
+
+void FeaturePacker::AddTokens(const v1::TokenSet& tokens) {
+  for (const std::string& token : tokens.values()) CheckName("token", token);
+  Weigh(tokens.ByteSizeLong());
+  batch_.mutable_token_sets()->add_counts(tokens.values_size());
+  batch_.mutable_token_sets()->mutable_values()->MergeFrom(tokens.values());
+}
+
+void FeaturePacker::AddId(std::string_view id) {
+  CheckName("id", id);
+  bytes_ += id.size();
+  batch_.mutable_ids()->add_values(std::string(id));
+}
+
+void FeaturePacker::Weigh(size_t bytes) {
+  if (bytes > kRowBytes) throw BadRow("the features take ", bytes, " bytes, over the limit of ", kRowBytes);
+  bytes_ += bytes;
+}
+
+v1::Features FeaturePacker::Take() {
+  v1::Features batch = std::exchange(batch_, {});
+  bytes_ = 0;
+  if (spec_.has_vector()) batch.mutable_vectors()->set_dimensions(size());
+  if (spec_.has_bits()) batch.mutable_bit_vectors()->set_length(size());
   for (size_t i = 0; i < columns_.size(); ++i) {
     columns_[i].set_name(spec_.table().columns(i).name());
     batch.mutable_rows()->add_columns()->Swap(&columns_[i]);

@@ -11,36 +11,53 @@
 
 namespace knn::cli {
 
-// Builds a packed batch of a collection's kind of features. A row gives each feature once, in the spec's order. A
-// value that the collection cannot hold throws BadCell.
+// Builds a packed batch of a collection's kind of features. A value that the collection cannot hold throws BadCell or
+// BadRow.
 class FeaturePacker {
  public:
   explicit FeaturePacker(const v1::CollectionSpec& spec);
 
+  // The number of cells in a vector, a table row or a bit vector. The other kinds have none.
   size_t size() const { return names_.size(); }
   const std::string& name(size_t feature) const { return names_[feature]; }
   // Changes what messages call a feature.
   void Rename(size_t feature, std::string name) { names_[feature] = std::move(name); }
 
+  // A row of cells gives each once, in the spec's order.
   void AddNumber(size_t feature, double number);
   void AddText(size_t feature, std::string_view text);
   void AddMissing(size_t feature);
   // Whichever of the three a CSV cell is.
   void AddCell(size_t feature, std::string_view cell);
 
+  // Each of these adds a whole row, and needs a collection of its kind. Bits are the characters 0 and 1.
+  void AddBits(std::string_view bits);
+  void AddString(std::string_view text);
+  void AddSparse(const v1::SparseVector& sparse);
+  void AddTokens(const v1::TokenSet& tokens);
+  // A stored point that stands for a query, in a packer whose spec has no features.
+  void AddId(std::string_view id);
+
+  // About the size of the rows so far.
+  size_t bytes() const { return bytes_; }
   // Returns the rows so far, and starts a new batch.
   v1::Features Take();
 
  private:
   bool IsNumeric(size_t feature) const;
+  void AddBit(size_t position, bool bit);
+  // Counts a row whose size has no other bound.
+  void Weigh(size_t bytes);
 
   v1::CollectionSpec spec_;
   std::vector<std::string> names_;
   MissingTexts missing_;
   // For each column of a table, its levels.
   std::vector<std::set<std::string, std::less<>>> levels_;
-  v1::VectorBatch vectors_;
+  // A table's rows are in `columns_`, and all others in `batch_`.
   std::vector<v1::ColumnValues> columns_;
+  v1::Features batch_;
+  size_t bytes_ = 0;
 };
 
 }  // namespace knn::cli

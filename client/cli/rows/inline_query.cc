@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_split.h"
 #include "client/cli/files/csv_reader.h"
 #include "client/cli/rows/source.h"
 #include "client/cli/spec/settings.h"
@@ -22,37 +23,69 @@ std::vector<std::string> ByName(const std::vector<std::string>& cells, ColumnNam
   return values;
 }
 
-class InlineReader final : public RowReader {
- public:
-  InlineReader(const v1::CollectionSpec& spec, std::vector<std::string> values)
-      : RowReader(spec), values_(std::move(values)) {}
-
-  std::string Where(size_t /*place*/) const override { return "--query"; }
-  double progress() const override { return 1; }
-
- private:
-  bool ReadRow(v1::Point* /*point*/) override {
-    for (size_t i = 0; i < values_.size(); ++i) packer().AddCell(i, values_[i]);
-    return !std::exchange(values_, {}).empty();
-  }
-  bool has_points() const override { return false; }
-  size_t place() const override { return 0; }
-
-  std::vector<std::string> values_;
-};
-
-}  // namespace
-
-std::unique_ptr<RowReader> InlineQuery(const std::string& text, const v1::CollectionSpec& spec) {
+void PackCells(std::vector<std::string> values, const v1::CollectionSpec& spec, FeaturePacker& packer) {
   const std::vector<std::string> names = FeatureNames(spec);
-  std::vector<std::string> values = SplitList("--query", text);
   if (std::ranges::all_of(values, [](const std::string& cell) { return cell.find('=') != std::string::npos; })) {
     values = ByName(values, ColumnNames("--query: the collection", names));
   }
   if (values.size() != names.size()) {
     Fail("--query has ", Count(values.size(), "value"), ", but the collection has ", names.size(), ": ", List(names));
   }
-  return std::make_unique<InlineReader>(spec, std::move(values));
+  for (size_t i = 0; i < values.size(); ++i) packer.AddCell(i, values[i]);
+}
+
+v1::SparseVector ParseSparse(const std::string& text) {
+  v1::SparseVector sparse;
+  for (const absl::string_view entry : absl::StrSplit(text, absl::ByAnyChar(", \t"), absl::SkipEmpty())) {
+    AddEntry(std::string(entry), &sparse);
+  }
+  return sparse;
+}
+
+v1::TokenSet ParseTokens(const std::string& text) {
+  v1::TokenSet tokens;
+  for (std::string& token : SplitList("--query", text)) {
+    if (!token.empty()) tokens.add_values(std::move(token));
+  }
+  return tokens;
+}
+
+class InlineReader final : public RowReader {
+ public:
+  InlineReader(std::string text, const v1::CollectionSpec& spec)
+      : RowReader(spec), text_(std::move(text)), spec_(spec) {}
+
+  std::string Where(size_t /*place*/) const override { return "--query"; }
+  double progress() const override { return 1; }
+
+ private:
+  bool ReadRow(v1::Point* /*point*/) override {
+    if (std::exchange(done_, true)) return false;
+    if (spec_.has_text()) {
+      packer().AddString(text_);
+    } else if (spec_.has_sparse()) {
+      packer().AddSparse(ParseSparse(text_));
+    } else if (spec_.has_tokens()) {
+      packer().AddTokens(ParseTokens(text_));
+    } else if (spec_.has_bits() && text_.find(',') == std::string::npos) {
+      packer().AddBits(Trim(text_));
+    } else {
+      PackCells(SplitList("--query", text_), spec_, packer());
+    }
+    return true;
+  }
+  bool has_points() const override { return false; }
+  size_t place() const override { return 0; }
+
+  std::string text_;
+  v1::CollectionSpec spec_;
+  bool done_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<RowReader> InlineQuery(const std::string& text, const v1::CollectionSpec& spec) {
+  return std::make_unique<InlineReader>(text, spec);
 }
 
 }  // namespace knn::cli

@@ -44,6 +44,7 @@ std::optional<std::string> HarmOfRounding(NpyArray array) {
 NpyArray OpenArray(const InputFile& file, const v1::CollectionSpec& spec) {
   NpyArray array(file);
   const size_t features = FeatureCount(spec);
+  if (!HasCells(spec)) RefuseKind(file, "a .npy file", spec);
   if (array.one_dimensional() && features > 1) array.Transpose();
   if (array.columns() != features) {
     Fail(file.name(), " has ", Count(array.columns(), "value"), " in a row, but the collection has ", features);
@@ -112,7 +113,7 @@ class Npy final : public Source {
     if (!flags.targets.empty()) companions_.targets.emplace(flags.targets);
   }
 
-  v1::CollectionSpec InferSpec() const override {
+  v1::CollectionSpec InferSpec(const v1::Metric& metric) const override {
     const NpyArray array(file_);
     if (array.one_dimensional()) {
       Fail(file_.name(), " has one dimension; reshape it to (1, -1) for one point, or (-1, 1) for one feature");
@@ -121,8 +122,11 @@ class Npy final : public Source {
       Fail(file_.name(), " has ", array.columns(), " dimensions, over the limit of ", limits::kDimensions);
     }
     v1::CollectionSpec spec;
-    const size_t targets = companions_.targets ? ValueList(*companions_.targets, flags_.encoding).width() : 1;
-    for (size_t i = 0; targets > 1 && i < targets; ++i) spec.add_target_names(Cat("y", i));
+    if (companions_.targets) NumberTargets(ValueList(*companions_.targets, flags_.encoding).width(), &spec);
+    if (metric.has_hamming() || metric.has_jaccard()) {
+      spec.mutable_bits()->set_length(array.columns());
+      return spec;
+    }
 
     const std::optional<std::string> harm = flags_.round ? std::nullopt : HarmOfRounding(array);
     if (!harm) {

@@ -28,20 +28,19 @@ void CheckAttributes(const v1::Point& point) {
 Rows RowReader::Read(size_t max_rows) {
   Rows rows;
   try {
-    for (size_t bytes = 0; rows.size() < max_rows && bytes < kBatchBytes;) {
+    for (size_t bytes = 0; rows.size() < max_rows && bytes + packer_.bytes() < kBatchBytes;) {
       v1::Point* point = has_points() ? rows.points.Add() : nullptr;
       if (!ReadRow(point)) {
         if (point != nullptr) rows.points.RemoveLast();
         break;
       }
       rows.places.push_back(place());
-      bytes += packer_.size() * sizeof(double);
       if (point == nullptr) continue;
       CheckAttributes(*point);
       bytes += point->ByteSizeLong();
     }
-  } catch (const BadCell& bad) {
-    Fail(Where(place()), ", ", bad.message());
+  } catch (const BadRow& bad) {
+    Fail(bad.At(Where(place())));
   }
   rows.features = packer_.Take();
   return rows;

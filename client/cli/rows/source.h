@@ -3,6 +3,8 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "client/cli/files/input_file.h"
 #include "client/cli/flags.h"
@@ -24,8 +26,9 @@ class Source {
  public:
   virtual ~Source() = default;
 
-  // The spec of a new collection for the file's points, before any settings.
-  virtual v1::CollectionSpec InferSpec() const = 0;
+  // The spec of a new collection for the file's points, before any settings. `metric` is the one asked for, if any,
+  // which can decide what kind of features a file holds.
+  virtual v1::CollectionSpec InferSpec(const v1::Metric& metric) const = 0;
   // A stored spec, with what the flags add to its file layout. Fails if they contradict it or the points do not suit
   // it.
   virtual v1::CollectionSpec AdaptSpec(const v1::CollectionSpec& stored) const = 0;
@@ -33,15 +36,26 @@ class Source {
   virtual std::unique_ptr<RowReader> Open(const v1::CollectionSpec& spec, Reading reading) const = 0;
 };
 
-// Chooses the format by the file's first bytes. Fails on a flag that does not apply to that format. The file and the
-// flags must outlive the source.
+// Chooses the format by --format, the file's name or its first bytes. Fails on a flag that does not apply to that
+// format. The file and the flags must outlive the source.
 std::unique_ptr<Source> OpenSource(const InputFile& file, const FileFlags& flags);
 
 std::unique_ptr<Source> CsvSource(const InputFile& file, const FileFlags& flags);
 std::unique_ptr<Source> NpySource(const InputFile& file, const FileFlags& flags);
 std::unique_ptr<Source> JsonLinesSource(const InputFile& file, const FileFlags& flags);
+std::unique_ptr<Source> SvmlightSource(const InputFile& file, const FileFlags& flags);
 
-// The one query in "1,2,3" or "mass=3.5,island=Dream".
+// Whether the first line that is not a comment is like "1 3:0.5".
+bool ResemblesSvmlight(const InputFile& file, const FileFlags& flags);
+
+// Fails because a file in this format cannot hold the collection's kind of features.
+[[noreturn]] void RefuseKind(const InputFile& file, std::string_view format, const v1::CollectionSpec& spec);
+
+// The one query in "1,2,3", "mass=3.5,island=Dream", "0110", "ACGT", "3:0.5,9:1" or "red,round", by the spec's kind.
 std::unique_ptr<RowReader> InlineQuery(const std::string& text, const v1::CollectionSpec& spec);
+
+// A query for each id of a stored point. The ids or their file must outlive the reader.
+std::unique_ptr<RowReader> IdQueries(const std::vector<std::string>& ids);
+std::unique_ptr<RowReader> IdQueries(const InputFile& file, const std::string& encoding);
 
 }  // namespace knn::cli

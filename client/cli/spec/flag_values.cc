@@ -34,6 +34,25 @@ v1::Column ParseOrdinal(std::string_view text) {
   return column;
 }
 
+v1::Attribute ParseAttribute(std::string_view flag, std::string_view text, v1::AttributeType type) {
+  const bool any = type == v1::ATTRIBUTE_TYPE_UNSPECIFIED;
+  const bool numeric = type == v1::ATTRIBUTE_TYPE_INTEGER || type == v1::ATTRIBUTE_TYPE_NUMBER;
+  v1::Attribute value;
+  // A stored float64 was rounded as it was read, so a value for one is rounded alike.
+  if (const auto integer = ParseInteger(text); integer && (any || type == v1::ATTRIBUTE_TYPE_INTEGER)) {
+    value.set_integer(*integer);
+  } else if (const auto number = ParseNumber(text); number && (any || numeric)) {
+    value.set_number(*number);
+  } else if (const auto boolean = ParseBoolean(text); boolean && (any || type == v1::ATTRIBUTE_TYPE_BOOLEAN)) {
+    value.set_boolean(*boolean);
+  } else if (any || type == v1::ATTRIBUTE_TYPE_TEXT) {
+    value.set_text(std::string(text));
+  } else {
+    Fail(flag, ": ", Quoted(text), " is not ", numeric ? "a number" : "true or false");
+  }
+  return value;
+}
+
 uint32_t ParseK(const VoteFlags& flags) { return flags.k.empty() ? 0 : ParseCount("--k", flags.k, limits::kMaxK); }
 
 void ParseWeighting(const VoteFlags& flags, v1::Weighting* weighting) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "client/cli/flags.h"
+#include "knn/v1/point.pb.h"
 #include "knn/v1/spec.pb.h"
 
 namespace knn::cli {
@@ -19,6 +20,9 @@ std::pair<std::string, double> ParseNamedWeight(std::string_view flag, std::stri
 
 // COL=A,B,C.
 v1::Column ParseOrdinal(std::string_view text);
+
+// A value of this type. With none given, it is the first that fits of an integer, a number, a boolean and text.
+v1::Attribute ParseAttribute(std::string_view flag, std::string_view text, v1::AttributeType type);
 
 // 0 if --k was not given.
 uint32_t ParseK(const VoteFlags& flags);

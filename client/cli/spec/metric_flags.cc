@@ -35,12 +35,15 @@ void ReadCovariance(const std::string& path, v1::Metric::Mahalanobis* out) {
 
 }  // namespace
 
+v1::Metric NamedMetric(const MetricFlags& flags) {
+  v1::Metric named;
+  if (!flags.name.empty()) ParseChoice("--metric", flags.name, &named);
+  return named;
+}
+
 void ApplyMetric(const MetricFlags& flags, v1::Metric* metric) {
-  if (!flags.name.empty()) {
-    v1::Metric named;
-    ParseChoice("--metric", flags.name, &named);
-    if (named.kind_case() != metric->kind_case()) *metric = named;
-  }
+  const v1::Metric named = NamedMetric(flags);
+  if (!flags.name.empty() && named.kind_case() != metric->kind_case()) *metric = named;
   const auto is_given = [&](const char* flag, const std::string& value, const char* owner) {
     if (!value.empty() && ChoiceName(*metric) != owner) Fail(flag, " goes only with --metric ", owner);
     return !value.empty();

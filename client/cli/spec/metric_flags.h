@@ -8,6 +8,9 @@
 
 namespace knn::cli {
 
+// The metric that --metric names, without its settings. Nothing is chosen if the flag was not given.
+v1::Metric NamedMetric(const MetricFlags& flags);
+
 // Changes only what the flags give. Fails on a setting of another metric than the one that results.
 void ApplyMetric(const MetricFlags& flags, v1::Metric* metric);
 

@@ -10,13 +10,16 @@ namespace knn::cli {
 namespace {
 
 double FeatureWeight(const v1::CollectionSpec& spec, size_t feature) {
-  if (spec.has_vector()) return spec.vector().weights().empty() ? 1 : spec.vector().weights(feature);
+  if (!spec.has_table()) return spec.vector().weights().empty() ? 1 : spec.vector().weights(feature);
   const v1::Column& column = spec.table().columns(feature);
   return column.has_weight() ? column.weight() : 1;
 }
 
 void ApplyFeatureWeights(const std::vector<std::string>& flags, v1::CollectionSpec* spec) {
   if (flags.empty()) return;
+  if (!spec->has_vector() && !spec->has_table()) {
+    Fail("--feature-weight goes only with dense vectors and tables, not with ", DescribeFeatures(*spec));
+  }
   ColumnNames features("--feature-weight: the collection", FeatureNames(*spec));
   for (const std::string& flag : flags) {
     const auto [name, weight] = ParseNamedWeight("--feature-weight", flag);
@@ -39,7 +42,10 @@ std::string FeatureRole(double weight) { return weight == 1 ? "feature" : Cat("f
 
 }  // namespace
 
+bool HasCells(const v1::CollectionSpec& spec) { return spec.has_vector() || spec.has_table() || spec.has_bits(); }
+
 size_t FeatureCount(const v1::CollectionSpec& spec) {
+  if (spec.has_bits()) return spec.bits().length();
   return spec.has_vector() ? spec.vector().dimensions() : spec.table().columns_size();
 }
 
@@ -48,7 +54,7 @@ std::string DimensionName(size_t dimension) { return Cat("x", dimension); }
 std::vector<std::string> FeatureNames(const v1::CollectionSpec& spec) {
   std::vector<std::string> names(FeatureCount(spec));
   for (size_t i = 0; i < names.size(); ++i) {
-    names[i] = spec.has_vector() ? DimensionName(i) : spec.table().columns(i).name();
+    names[i] = spec.has_table() ? spec.table().columns(i).name() : DimensionName(i);
   }
   return names;
 }
@@ -56,6 +62,10 @@ std::vector<std::string> FeatureNames(const v1::CollectionSpec& spec) {
 std::vector<std::string> TargetNames(const v1::CollectionSpec& spec) {
   if (spec.target_names_size() == 1 && spec.target_names(0).empty()) return {};
   return {spec.target_names().begin(), spec.target_names().end()};
+}
+
+void NumberTargets(size_t count, v1::CollectionSpec* spec) {
+  for (size_t i = 0; count > 1 && i < count; ++i) spec->add_target_names(Cat("y", i));
 }
 
 std::vector<v1::Column> DeclaredColumns(const ColumnFlags& flags) {
@@ -88,7 +98,7 @@ void CheckSettings(const SettingFlags& flags, const v1::CollectionSpec& stored) 
   ApplySettings(flags, &asked);
   const auto contradiction = [](const std::string& flag, const std::string& given, const std::string& kept) {
     Fail("--", flag, " ", given, " contradicts the collection, which has ", kept,
-         "; leave the flag out, or import under another name");
+         "; leave the flag out, import under another name, or change the collection with knn alter");
   };
   const auto given = DescribeSettings(asked);
   const auto kept = DescribeSettings(stored);
@@ -100,6 +110,39 @@ void CheckSettings(const SettingFlags& flags, const v1::CollectionSpec& stored) 
     contradiction("feature-weight", Cat(FeatureNames(stored)[i], "=", FeatureWeight(asked, i)),
                   Cat(FeatureWeight(stored, i)));
   }
+}
+
+v1::UpdateCollectionRequest ParseChanges(const SettingFlags& flags, const v1::CollectionSpec& stored) {
+  v1::CollectionSpec asked = stored;
+  // A metric that is named starts afresh, which is how a given covariance is dropped.
+  if (!flags.metric.name.empty()) asked.clear_metric();
+  for (int i = 0; i < asked.table().columns_size(); ++i) asked.mutable_table()->mutable_columns(i)->clear_weight();
+  ApplySettings(flags, &asked);
+
+  v1::UpdateCollectionRequest changes;
+  if (flags.metric != MetricFlags()) *changes.mutable_metric() = asked.metric();
+  if (!flags.index.empty()) *changes.mutable_index() = asked.index();
+  if (!flags.scale.empty()) changes.set_scaling(asked.scaling());
+  changes.set_default_k(ParseK(flags.defaults));
+  if (!flags.defaults.weights.empty() || !flags.defaults.sigma.empty()) {
+    *changes.mutable_default_weighting() = asked.default_weighting();
+  }
+  for (const v1::Column& column : asked.table().columns()) {
+    if (column.has_weight()) (*changes.mutable_column_weights())[column.name()] = column.weight();
+  }
+  if (!flags.feature_weights.empty()) *changes.mutable_vector_weights() = asked.vector().weights();
+  return changes;
+}
+
+std::string DescribeFeatures(const v1::CollectionSpec& spec) {
+  if (spec.has_vector()) return "vectors of " + Count(FeatureCount(spec), "dimension");
+  if (spec.has_table()) return "rows of " + Count(FeatureCount(spec), "column");
+  if (spec.has_bits()) return "vectors of " + Count(FeatureCount(spec), "bit");
+  if (spec.has_text()) return "strings of " + Count(spec.text().length(), "character");
+  if (spec.has_tokens()) return "sets of tokens";
+  if (!spec.has_sparse()) return "";
+  const size_t bound = spec.sparse().dimensions();
+  return bound == 0 ? "sparse vectors" : "sparse vectors of " + Count(bound, "dimension");
 }
 
 std::vector<std::vector<std::string>> DescribeSettings(const v1::CollectionSpec& spec) {
@@ -123,7 +166,10 @@ std::vector<std::vector<std::string>> DescribeColumns(const v1::CollectionSpec& 
     if (!name.empty()) rows.push_back({name, type, role});
   };
   add(layout.id_column(), "text", "id");
-  if (spec.has_vector()) add(Cat("x0 to ", DimensionName(FeatureCount(spec) - 1)), "float32", "vector");
+  if (spec.has_vector() || spec.has_bits()) {
+    add(Cat("x0 to ", DimensionName(FeatureCount(spec) - 1)), spec.has_bits() ? "bit" : "float32", "vector");
+  }
+  if (!HasCells(spec)) add(ChoiceName(spec), DescribeFeatures(spec), "features");
   for (size_t i = 0; i < FeatureCount(spec); ++i) {
     const double weight = FeatureWeight(spec, i);
     if (spec.has_table()) {

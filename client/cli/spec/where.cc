@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/cli/spec/flag_values.h"
 #include "client/cli/text/message.h"
 #include "client/cli/text/names.h"
 #include "client/cli/text/numbers.h"
@@ -58,22 +59,7 @@ v1::Attribute TakeValue(std::string_view& rest, v1::AttributeType type, const st
     Fail("--where ", Quoted(flag), " must be one test; repeat --where for more, or put the value in quotes");
   }
   if (quoted && type == v1::ATTRIBUTE_TYPE_UNSPECIFIED) type = v1::ATTRIBUTE_TYPE_TEXT;
-  const bool any = type == v1::ATTRIBUTE_TYPE_UNSPECIFIED;
-  const bool numeric = type == v1::ATTRIBUTE_TYPE_INTEGER || type == v1::ATTRIBUTE_TYPE_NUMBER;
-  v1::Attribute value;
-  // A stored float64 was rounded as it was read, so a value for one is rounded alike.
-  if (const auto integer = ParseInteger(text); integer && (any || type == v1::ATTRIBUTE_TYPE_INTEGER)) {
-    value.set_integer(*integer);
-  } else if (const auto number = ParseNumber(text); number && (any || numeric)) {
-    value.set_number(*number);
-  } else if (const auto boolean = ParseBoolean(text); boolean && (any || type == v1::ATTRIBUTE_TYPE_BOOLEAN)) {
-    value.set_boolean(*boolean);
-  } else if (any || type == v1::ATTRIBUTE_TYPE_TEXT) {
-    value.set_text(std::string(text));
-  } else {
-    Fail("--where ", Quoted(flag), ": ", Quoted(text), " is not ", numeric ? "a number" : "true or false");
-  }
-  return value;
+  return ParseAttribute(Cat("--where ", Quoted(flag)), text, type);
 }
 
 v1::Filter ParseTest(const std::string& flag, const v1::CollectionSpec& spec) {

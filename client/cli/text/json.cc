@@ -49,6 +49,10 @@ std::string Json(float number) {
   return survives ? std::string(text.view()) : Json(double{number});
 }
 
+std::string Json(uint32_t index) { return Cat(index); }
+
+std::string Json(const std::string& text) { return JsonString(text); }
+
 std::string Json(const google::protobuf::Value& value) {
   if (value.has_string_value()) return JsonString(value.string_value());
   return value.has_number_value() ? Json(value.number_value()) : "null";
@@ -78,14 +82,15 @@ std::string FitJson(const v1::Fit& fit) {
   Members members;
   members.Add("version", Cat(fit.version()));
   members.Add("point_count", Cat(fit.point_count()));
+  members.Add("frozen", fit.frozen() ? "true" : "false");
   members.Add("features", features.Array());
   return members.Object();
 }
 
-template <typename Numbers>
-std::string JsonArray(const Numbers& numbers) {
+template <typename Values>
+std::string JsonArray(const Values& values) {
   Members members;
-  for (const auto number : numbers) members.Add(Json(number));
+  for (const auto& value : values) members.Add(Json(value));
   return members.Array();
 }
 
@@ -94,11 +99,13 @@ std::string JsonArray(const Numbers& numbers) {
 std::string CollectionJson(const v1::Collection& collection) {
   Members members;
   members.Add("name", JsonString(collection.name()));
+  members.Add("aliases", JsonArray(collection.aliases()));
   members.Add("point_count", Cat(collection.point_count()));
   members.Add("labeled_count", Cat(collection.labeled_count()));
   members.Add("targeted_count", Cat(collection.targeted_count()));
   members.Add("settled", collection.settled() ? "true" : "false");
   members.Add("active_index", MessageJson(collection.active_index()));
+  members.Add("index_reason", JsonString(collection.index_reason()));
   members.Add("segment_count", Cat(collection.segment_count()));
   members.Add("tail_size", Cat(collection.tail_size()));
   members.Add("memory_bytes", Cat(collection.memory_bytes()));
@@ -129,6 +136,15 @@ std::string PointJson(const v1::Point& point, const v1::CollectionSpec& spec) {
   Members members;
   members.Add("id", JsonString(point.id()));
   if (point.has_vector()) members.Add("vector", JsonArray(point.vector().values()));
+  if (point.has_bits()) members.Add("bits", JsonString(point.bits()));
+  if (point.has_text()) members.Add("text", JsonString(point.text()));
+  if (point.has_sparse()) {
+    Members sparse;
+    sparse.Add("indices", JsonArray(point.sparse().indices()));
+    sparse.Add("values", JsonArray(point.sparse().values()));
+    members.Add("sparse", sparse.Object());
+  }
+  if (point.has_tokens()) members.Add("tokens", JsonArray(point.tokens().values()));
   if (spec.has_table()) {
     Members row;
     for (const v1::Column& column : spec.table().columns()) {

@@ -1,0 +1,29 @@
+#include "client/cli/files/json_lines.h"
+
+#include "client/cli/text/message.h"
+
+namespace knn::cli {
+namespace {
+
+// Deeper than any line of an export. The library prints and copies values by recursion.
+constexpr int kDeepest = 16;
+
+}  // namespace
+
+std::optional<Json> JsonLineReader::Next() {
+  inner_keys_.clear();
+  const auto watch = [&](int depth, Json::parse_event_t event, Json& value) {
+    if (depth > kDeepest) Fail(LineOf(file_, line()), " is nested too deeply");
+    if (depth == 2 && event == Json::parse_event_t::key) inner_keys_.push_back(value.get<std::string>());
+    return true;
+  };
+  while (const std::optional<std::string_view> text = lines_.Next()) {
+    if (Trim(*text).empty()) continue;
+    Json object = Json::parse(*text, watch, /*allow_exceptions=*/false);
+    if (!object.is_object()) Fail(LineOf(file_, line()), " is not a whole JSON object: ", Quoted(Trim(*text)));
+    return object;
+  }
+  return std::nullopt;
+}
+
+}  // namespace knn::cli

@@ -1,0 +1,85 @@
+#include "client/cli/options.h"
+
+#include "client/cli/spec/choices.h"
+#include "knn/v1/spec.pb.h"
+
+namespace knn::cli {
+namespace {
+
+std::string Unshield(const std::string& word) { return word.substr(0, word.find('\0')); }
+
+}  // namespace
+
+std::string Shield(const std::string& word) { return word.ends_with(']') ? word + '\0' : word; }
+
+CLI::Option* Text(CLI::App* command, const char* flag, const char* kind, std::string& value, const std::string& help) {
+  const auto filled = [](const std::string& text) { return std::string(text.empty() ? "the value is empty" : ""); };
+  return command->add_option(flag, value, help)->type_name(kind)->transform(Unshield)->check(filled);
+}
+
+CLI::Option* Texts(CLI::App* command, const char* flag, const char* kind, std::vector<std::string>& values,
+                   const char* help) {
+  const auto store = [&values](const CLI::results_t& given) {
+    values = given;
+    return true;
+  };
+  return command->add_option(flag, store, help)->type_name(kind)->transform(Unshield)->take_all();
+}
+
+CLI::Option* AddIds(CLI::App* command, std::vector<std::string>& ids) {
+  return Texts(command, "ID", "", ids, "The ids; put -- before any that start with a dash")
+      ->expected(1, -1)
+      ->allow_extra_args();
+}
+
+void AddVoteFlags(CLI::App* command, VoteFlags& flags, const std::string& k_help) {
+  Text(command, "-k,--k", "N", flags.k, k_help);
+  Text(command, "--weights", "W", flags.weights,
+       "How distance weighs a vote: " + ChoiceNames(v1::Weighting::descriptor()));
+  Text(command, "--sigma", "S", flags.sigma, "Width of gaussian weights (default: the neighbours' median distance)");
+}
+
+void AddWhere(CLI::App* command, std::vector<std::string>& where) {
+  Texts(command, "--where", "TEST", where, "Only points that pass each test: 'COL<5' (= != < <= > >=) or 'COL in A,B'");
+}
+
+void AddSettingFlags(CLI::App* command, SettingFlags& flags, bool with_defaults) {
+  const auto usually = [&](const std::string& value) { return with_defaults ? " (default: " + value + ")" : ""; };
+  Text(command, "--metric", "M", flags.metric.name,
+       ChoiceNames(v1::Metric::descriptor()) + usually("by the kind of features"));
+  Text(command, "--p", "P", flags.metric.p, "The power of minkowski: 1 or more, or inf");
+  Text(command, "--covariance", "FILE", flags.metric.covariance, "A square .npy for mahalanobis (default: fitted)");
+  Text(command, "--latitude", "COL", flags.metric.latitude, "For haversine (default: lat or latitude)");
+  Text(command, "--longitude", "COL", flags.metric.longitude, "For haversine (default: lon, lng, long or longitude)");
+  Text(command, "--index", "I", flags.index, ChoiceNames(v1::Index::descriptor()) + usually("auto"));
+  Text(command, "--scale", "S", flags.scale,
+       ChoiceNames(v1::Scaling_descriptor()) + usually("z-score for most tables"));
+  Texts(command, "--feature-weight", "COL=W", flags.feature_weights, "Multiply a scaled feature by W");
+  AddVoteFlags(command, flags.defaults, "The k of queries that give none" + usually("5"));
+}
+
+void AddSkipFlags(CLI::App* command, ColumnFlags& flags) {
+  Texts(command, "--ignore", "COL", flags.ignored, "Leave a column out");
+  Texts(command, "--na", "TEXT", flags.missing_texts, "Another text for a missing value, besides NA and an empty cell");
+}
+
+void AddColumnFlags(CLI::App* command, ColumnFlags& flags) {
+  Text(command, "--label", "COL", flags.label, "The column of classes, for classify");
+  Texts(command, "--target", "COL", flags.targets, "A column of numbers to predict, for regress");
+  Text(command, "--id", "COL", flags.id, "The column of ids; on import, rows replace stored points of the same id");
+  Text(command, "--point-weight", "COL", flags.point_weight, "The column that weighs each point's vote");
+  Texts(command, "--nominal", "COL", flags.nominal, "A feature whose values are categories");
+  Texts(command, "--ordinal", "COL=A,B,C", flags.ordinal, "A feature whose values are these levels, lowest first");
+  AddSkipFlags(command, flags);
+}
+
+CLI::Option* AddFile(CLI::App* command, FileFlags& flags) {
+  Text(command, "--format", "F", flags.format, "csv, jsonl or svmlight (default: by the file's name and content)");
+  Text(command, "--encoding", "NAME", flags.encoding, "The encoding of text with no byte-order mark (default: UTF-8)");
+  Text(command, "--delimiter", "C", flags.delimiter, "The CSV separator (default: the header's, of , ; | and tab)");
+  command->add_flag("--header", flags.header, "The first line is the column names, though they are numbers");
+  return Text(command, "FILE", "", flags.path,
+              "CSV with a header, .npy, JSON Lines, SVMlight, or - for standard input");
+}
+
+}  // namespace knn::cli
