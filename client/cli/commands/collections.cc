@@ -70,12 +70,17 @@ v1::CollectionSpec DeclaredFeatures(const CreateFlags& flags) {
 void ListCollections(const client::Client& client) {
   const std::vector<v1::Collection> collections = Must(client.ListCollections());
   CsvWriter csv(/*raw=*/false);
-  csv.Row({"name", "points", "index", "state", "features", "aliases"});
-  for (const v1::Collection& collection : collections) {
+  csv.Row({"name", "points", "index", "state", "features", "frozen", "aliases", "index_reason"});
+  for (const v1::Collection& listed : collections) {
+    // A list has neither the spec nor the fit.
+    absl::StatusOr<v1::Collection> found = listed.failure().empty() ? client.GetCollection(listed.name()) : listed;
+    if (absl::IsNotFound(found.status())) continue;
+    const v1::Collection collection = Must(std::move(found));
     std::string state = collection.settled() ? "settled" : "settling";
     if (!collection.failure().empty()) state = "failed: " + collection.failure();
     csv.Row({collection.name(), Cat(collection.point_count()), ChoiceName(collection.active_index()), state,
-             DescribeFeatures(collection.spec()), absl::StrJoin(collection.aliases(), " ")});
+             DescribeFeatures(collection.spec()), collection.fit().frozen() ? "true" : "false",
+             absl::StrJoin(collection.aliases(), " "), collection.index_reason()});
   }
   csv.Finish();
 }

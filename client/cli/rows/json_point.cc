@@ -1,6 +1,7 @@
 #include "client/cli/rows/json_point.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "client/cli/spec/choices.h"
@@ -34,19 +35,15 @@ std::string Label(std::string_view key, const Json& value) {
 }
 
 // The API's own JSON wraps an array as {"values": [...]}, and leaves an empty one out.
-const Json& Unwrapped(const Json& value) {
-  static const Json kEmpty = Json::array();
-  if (!value.is_object()) return value;
-  return value.empty() ? kEmpty : value.size() == 1 && value.contains("values") ? value["values"] : value;
+std::span<const Json> Array(std::string_view key, const Json& value) {
+  if (value.is_object() && value.empty()) return {};
+  const Json& array = value.size() == 1 && value.contains("values") ? value["values"] : value;
+  Expect(array.is_array(), key, value, "an array");
+  return array.get_ref<const Json::array_t&>();
 }
 
-const Json& Array(std::string_view key, const Json& value) {
-  Expect(Unwrapped(value).is_array(), key, value, "an array");
-  return Unwrapped(value);
-}
-
-const Json& Array(std::string_view key, const Json& value, size_t size) {
-  const Json& array = Array(key, value);
+std::span<const Json> Array(std::string_view key, const Json& value, size_t size) {
+  const std::span<const Json> array = Array(key, value);
   if (array.size() != size) throw BadCell(key, "it has ", Count(array.size(), "number"), ", not ", size);
   return array;
 }
@@ -98,8 +95,8 @@ v1::SparseVector ReadSparse(const Json& value) {
   Expect(value.is_object(), kKey, value, R"(like {"indices":[3,9],"values":[0.5,1]})");
   v1::SparseVector sparse;
   if (value.size() == 2 && value.contains("indices") && value.contains("values")) {
-    const Json& indices = Array(kKey, value["indices"]);
-    const Json& values = Array(kKey, value["values"]);
+    const std::span<const Json> indices = Array(kKey, value["indices"]);
+    const std::span<const Json> values = Array(kKey, value["values"]);
     if (indices.size() != values.size()) {
       throw BadCell(kKey, "it has ", Count(indices.size(), "index", "indices"), " but ", Count(values.size(), "value"));
     }

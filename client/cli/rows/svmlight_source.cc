@@ -20,7 +20,7 @@ bool IsQid(absl::string_view word) { return View(word).starts_with("qid:"); }
 // The words of the next line that has any outside its comment, valid until another is read. None at the end.
 Words NextWords(LineReader& lines) {
   while (const std::optional<std::string_view> line = lines.Next()) {
-    const absl::string_view data(line->data(), std::min(line->find('#'), line->size()));
+    const absl::string_view data = absl::string_view(line->data(), line->size()).substr(0, line->find('#'));
     Words words = absl::StrSplit(data, absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty());
     if (!words.empty()) return words;
   }
