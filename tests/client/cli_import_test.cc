@@ -41,7 +41,7 @@ TEST_F(ImportTest, TextThatNamesRowsIsAnAttributeFromFiftyRowsUp) {
 TEST_F(ImportTest, AStrayWordAmongNumbersIsAnErrorUntilItIsExplained) {
   const std::string file = "x,y\n1,2\n3,?\n5,6\n";
   EXPECT_THAT(ImportError(file), Says("line 3", "column \"y\"", "--na '?'"));
-  EXPECT_EQ(Knn({"list"}).out, "name,points,index,state\n");
+  EXPECT_EQ(Knn({"list"}).out, "name,points,index,state,features,frozen,aliases,index_reason\n");
   Import(file, {"--na", "?"});
   Import(file);
   EXPECT_THAT(Points().at(4), Says(R"("y":null)"));
@@ -165,7 +165,9 @@ TEST_F(ImportTest, GetsAndDeletesExactlyTheIdsGiven) {
 TEST_F(ImportTest, DescribesAndListsACollection) {
   Knn({"create", "c", "--dimensions", "3", "--metric", "cosine", "--index", "flat", "--weights", "inverse-square"});
   EXPECT_THAT(Knn({"describe", "c"}).out, Says("cosine", "inverse-square", "x0 to x2"));
-  EXPECT_EQ(Knn({"list"}).out, "name,points,index,state\nc,0,flat,settled\n");
+  EXPECT_EQ(Knn({"list"}).out,
+            "name,points,index,state,features,frozen,aliases,index_reason\nc,0,flat,settled,vectors of 3 "
+            "dimensions,false,,\n");
   EXPECT_THAT(Error({"create", "d", "--dimensions", "3", "--metric", "l2"}), Says("\"l2\"", "euclidean, manhattan"));
 }
 
