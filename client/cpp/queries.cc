@@ -21,6 +21,8 @@ constexpr size_t kInFlight = 2;
 constexpr size_t kHitsPerPart = 32'768;
 constexpr size_t kFewestQueries = 64;
 constexpr size_t kMostQueries = limits::kHitsPerRequest / limits::kTargets;
+// An id stands for a stored point, whose size the client does not know.
+constexpr size_t kMostIds = limits::kValuesByIds / limits::kDimensions;
 static_assert(kFewestQueries * limits::kMaxK <= limits::kHitsPerRequest);
 
 template <typename Request>
@@ -57,11 +59,12 @@ class QuerySplitter {
         settings_bytes_(settings.ByteSizeLong()),
         k_(settings.k() == 0 && settings.has_radius() ? limits::kMaxK : settings.k()) {}
 
-  absl::StatusOr<std::vector<Part>> Parts(const PackedRows& rows) {
+  absl::StatusOr<std::vector<Part>> Parts(const PackedRows& rows, bool by_id) {
     if (k_ == 0 && rows.size() > kFewestQueries) {
       if (absl::Status status = FetchDefaultK(); !status.ok()) return status;
     }
-    const size_t max_rows = std::clamp(kHitsPerPart / std::max<size_t>(k_, 1), kFewestQueries, kMostQueries);
+    const size_t max_rows =
+        std::clamp(kHitsPerPart / std::max<size_t>(k_, 1), kFewestQueries, by_id ? kMostIds : kMostQueries);
     return Split(rows.size(), max_rows, settings_bytes_ + rows.FixedBytes(),
                  [&](size_t row) { return rows.RowBytes(row); });
   }
@@ -123,7 +126,7 @@ absl::Status Pipe(const Transport& transport, const Sender<Request, Response>& s
     if (!*more) break;
     const absl::StatusOr<PackedRows> rows = PackedRows::Of(batch);
     if (!rows.ok()) return rows.status();
-    const absl::StatusOr<std::vector<Part>> parts = splitter.Parts(*rows);
+    const absl::StatusOr<std::vector<Part>> parts = splitter.Parts(*rows, batch.has_ids());
     if (!parts.ok()) return parts.status();
     for (const Part part : *parts) {
       Request request = settings;

@@ -124,6 +124,15 @@ TEST_F(LibraryKindsTest, SplitsQueriesByIdAndPlacesOneThatIsAbsent) {
   EXPECT_THAT(Nearest(ids).status(), testing::HasError(absl::StatusCode::kNotFound, "counting from query"));
 }
 
+TEST_F(LibraryKindsTest, SplitsQueriesByIdByTheValuesThatTheyStandFor) {
+  constexpr int kQueries = limits::kValuesByIds / limits::kDimensions + 1;
+  Create("vector { dimensions: 65536 }");
+  const std::string id = Upsert(Vectors(std::vector<float>(2 * 65'536), 65'536)).value().assigned_ids(0);
+  v1::Features ids;
+  for (int i = 0; i < kQueries; ++i) ids.mutable_ids()->add_values(id);
+  EXPECT_EQ(Nearest(ids).value().batch().distances_size(), kQueries);
+}
+
 TEST_F(LibraryKindsTest, SplitsUpdatesAndCountsEachPointOnce) {
   CreateLine(3);
   v1::UpdatePointsRequest request = Text{"collection: 'c'"};
