@@ -17,6 +17,7 @@ TEST_F(JsonTest, EachKindIsInferredAndItsExportReadsBackUnchanged) {
       {R"("text":" é\"\n猫")", R"("text":" é\"\u000a猫")"},
       {R"("sparse":{"indices":[9,3,4],"values":[1,0.1,0]})", R"("sparse":{"indices":[3,9],"values":[0.1,1]})"},
       {R"("sparse":{"10":2,"9":1})", R"("sparse":{"indices":[9,10],"values":[1,2]})"},
+      {R"("sparse":{"indices":[3.0],"values":[1]})", R"("sparse":{"indices":[3],"values":[1]})"},
       {R"("sparse":{})", R"("sparse":{"indices":[],"values":[]})"},
       {R"("tokens":["y","x","y",7])", R"("tokens":["7","x","y"])"},
       {R"("tokens":[])", R"("tokens":[])"},
@@ -80,6 +81,14 @@ TEST_F(JsonTest, ABadPointIsNamedByItsLine) {
   EXPECT_THAT(error(R"("sparse":{})", R"("sparse":{"indices":[1,2],"values":[1]})"), Says("line 2", "2 indices but 1"));
   EXPECT_THAT(error(R"("row":{"x":1})", R"("row":{"x":"a"})"), Says("line 2", "\"x\"", "holds numbers"));
   EXPECT_THAT(ImportError(R"([{"bits":"01"}])"), Says("JSON array"));
+  EXPECT_THAT(error(R"("bits":"0")", R"("bits":"0","id":123456789012345678901)"), Says("line 2", "in quotes"));
+  EXPECT_THAT(error(R"("vector":[1])", R"("vector":[NaN])"), Says("line 2", "no NaN"));
+  EXPECT_THAT(Error({"import", "c", File("a.jsonl", "// points\n{}")}), Says("line 1", "JSON object"));
+}
+
+TEST_F(JsonTest, ANumberInQuotesIsACategoryWithANote) {
+  EXPECT_THAT(Import(R"({"row":{"zip":"01234"}})"), Says(R"(column "zip" is nominal)"));
+  EXPECT_THAT(Points(), ElementsAre(Says(R"({"zip":"01234"})")));
 }
 
 TEST_F(JsonTest, APointTooLargeForARequestIsRefusedBeforeAnyIsSent) {

@@ -42,6 +42,12 @@ TEST_F(KindsTest, ATableStaysATableUnderHamming) {
   EXPECT_EQ(Hits({"--query", "long,3"}), "a,1 b,2");
 }
 
+TEST_F(KindsTest, ATableUnderJaccardIsCheckedBeforeItIsCreated) {
+  EXPECT_THAT(ImportError("p,q\n1,0\n1,2\n", {"--metric", "jaccard"}), Says("line 3", "\"q\"", "0 or 1"));
+  Import("id,p,q\na,1,0\nb,1,1\n", {"--metric", "jaccard"});
+  EXPECT_EQ(Hits({"--query", "0,1"}), "b,0.5 a,1");
+}
+
 TEST_F(KindsTest, BitsAreTypedAsCharactersOrCells) {
   ImportPair("bits", R"("0110")", R"("1111")");
   EXPECT_EQ(Hits({"--query", "0010"}), "a,1 b,3");

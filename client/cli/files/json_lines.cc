@@ -20,8 +20,11 @@ std::optional<Json> JsonLineReader::Next() {
   while (const std::optional<std::string_view> text = lines_.Next()) {
     if (Trim(*text).empty()) continue;
     Json object = Json::parse(*text, watch, /*allow_exceptions=*/false);
-    if (!object.is_object()) Fail(LineOf(file_, line()), " is not a whole JSON object: ", Quoted(Trim(*text)));
-    return object;
+    if (object.is_object()) return object;
+    const bool not_finite =
+        text->find("NaN") != std::string_view::npos || text->find("Infinity") != std::string_view::npos;
+    Fail(LineOf(file_, line()), " is not a whole JSON object: ", Quoted(Trim(*text)),
+         not_finite ? "; JSON has no NaN or Infinity, and a missing value is null" : "");
   }
   return std::nullopt;
 }

@@ -47,6 +47,9 @@ void FeaturePacker::AddNumber(size_t feature, double number) {
     return;
   }
   if (!IsNumeric(feature)) throw BadCell(names_[feature], "it holds text, not numbers such as ", number);
+  if (spec_.metric().has_jaccard() && number != 0 && number != 1) {
+    throw BadCell(names_[feature], "jaccard takes 0 or 1, not ", number);
+  }
   columns_[feature].add_numbers(CheckMagnitude(names_[feature], number));
 }
 

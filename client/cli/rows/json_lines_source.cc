@@ -43,6 +43,8 @@ class ColumnFinder {
       v1::Column& column = *table_.mutable_columns(position->second);
       if (value->is_null() || column.type() != v1::COLUMN_TYPE_UNSPECIFIED) continue;
       column.set_type(value->is_string() ? v1::COLUMN_TYPE_NOMINAL : v1::COLUMN_TYPE_NUMERIC);
+      if (!value->is_string() || !ParseNumber(value->get<std::string>())) continue;
+      Note(Cat("note: column ", Quoted(name), " is nominal, since ", value->dump(), " is in quotes"));
     }
   }
 

@@ -1,6 +1,7 @@
 #include "client/cli/rows/json_point.h"
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 #include <utility>
 
@@ -24,14 +25,12 @@ std::string Text(std::string_view key, const Json& value) {
   return value.get<std::string>();
 }
 
-// An id, a label or a token, which people also write as an integer.
+// An id, a label, a token or an index, which may be written as a number.
 std::string Name(std::string_view key, const Json& value) {
-  return value.is_number_integer() ? value.dump() : Text(key, value);
-}
-
-std::string Label(std::string_view key, const Json& value) {
-  if (value.is_number_float()) return NumberLabel(value.get<double>());
-  return value.is_boolean() ? value.dump() : Name(key, value);
+  if (!value.is_number_float()) return value.is_number() ? value.dump() : Text(key, value);
+  // An integer beyond 64 bits has lost its last digits by now.
+  Expect(std::abs(value.get<double>()) < 0x1p53, key, value, "exact as a number; put it in quotes");
+  return NumberLabel(value.get<double>());
 }
 
 // The API's own JSON wraps an array as {"values": [...]}, and leaves an empty one out.
@@ -165,7 +164,7 @@ bool ReadField(const std::string& key, const Json& value, const v1::CollectionSp
   if (key == "id") {
     if (given) SetId(key, Name(key, value), point);
   } else if (key == "label") {
-    if (given) SetLabel(key, Label(key, value), point);
+    if (given) SetLabel(key, value.is_boolean() ? value.dump() : Name(key, value), point);
   } else if (key == "weight") {
     if (given) SetWeight(key, Number(key, value), point);
   } else if (IsTargetsKey(key)) {

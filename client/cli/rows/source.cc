@@ -34,8 +34,9 @@ Format ChooseFormat(const InputFile& file, const FileFlags& flags) {
   }
   if (head.starts_with("\x1f\x8b")) Fail(file.name(), " is compressed; pipe it through zcat, and give - as the file");
   if (!flags.format.empty()) return ParseFormat(flags.format);
-  const std::string extension = std::filesystem::path(flags.path).extension();
-  if (!extension.empty() && NamesSvmlight(Fold(extension.substr(1)))) return Format::kSvmlight;
+  const std::string extension = Fold(std::filesystem::path(flags.path).extension().string());
+  if (!extension.empty() && NamesSvmlight(extension.substr(1))) return Format::kSvmlight;
+  if (extension == ".jsonl" || extension == ".ndjson") return Format::kJsonLines;
 
   LineReader lines(file, flags.encoding);
   std::optional<std::string_view> line = lines.Next();
