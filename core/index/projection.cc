@@ -87,7 +87,7 @@ float Projection::WritePrefix(const float* parts, double squares, size_t size, f
   std::fill_n(prefix, PaddedAxes(size), 0);
   if (!(squares < static_cast<double>(Quantizer::kWild) * Quantizer::kWild))
     return std::numeric_limits<float>::infinity();
-  std::copy_n(parts, size - 1, prefix);
+  std::copy_n(parts, size, prefix);
   const double left = squares - Eigen::Map<const Eigen::VectorXf>(parts, size - 1).cast<double>().squaredNorm();
   const double doubt = 2.5 * error_ * squares;
   const double least = std::sqrt(std::max(left - doubt, 0.0));

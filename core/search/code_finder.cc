@@ -37,7 +37,7 @@ class CodeFinder::Group {
     values.resize(std::max(values.size(), count * stride));
     const Quantizer& quantizer = finder.prefix_ ? finder.prefix_->full->quantizer() : finder.blocks_.quantizer();
     for (size_t i = 0; i < count; ++i) {
-      std::fill(&values[i * stride] + finder.frame_.axes(), &values[i * stride] + stride, 0);
+      std::fill_n(&values[(i + 1) * stride - kCacheLine], kCacheLine, 0);
       const Frame::Gauge gauge =
           finder.frame_.CompactQuery(pass.asks[i].query, pass.asks[i].bound, &values[i * stride]);
       CodeProbe& probe = (finder.prefix_ ? full_ : scanned_)[i];

@@ -54,8 +54,9 @@ def embed(texts: list[str]) -> Floats:
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
+    tokenizer.padding = None
     model = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
-    tokens = [encoding.ids[: sum(encoding.attention_mask)] for encoding in tokenizer.encode_batch(texts)]
+    tokens = [encoding.ids for encoding in tokenizer.compile().encode_batch(texts)]
     lengths = np.array([len(ids) for ids in tokens])
     vectors = np.empty((len(texts), 384), np.float32)
     # Texts of one length need no padding.

@@ -13,8 +13,6 @@ constexpr std::array kShapes = {Shape::kGaussian, Shape::kGrid, Shape::kLargeOff
 
 class CodeTest : public IndexSuite {
  protected:
-  static Norm TheNorm() { return TraitsOf(VectorSpec(1).metric()).ruler.norm; }
-
   // A few values, each copied to many axes with a little noise, so that a short prefix holds most of a row.
   v1::Point Correlated(const std::string& id, Shape shape, size_t dimensions) {
     const v1::Point few = RandomVector(id, shape, 6, random_);
@@ -34,34 +32,36 @@ class CodeTest : public IndexSuite {
       for (const long double value : point.vector().values()) squares += value * value;
       for (size_t axis = 0; const float value : point.vector().values()) {
         rows.values[row * rows.axes + axis++] =
-            as_queries && TheNorm() == Norm::kDot ? 0.999L * value / std::sqrt(squares) : value;
+            as_queries && norm_ == Norm::kDot ? 0.999L * value / std::sqrt(squares) : value;
       }
     }
     return rows;
   }
 
-  static long double TrueLength(const float* a, const float* b, size_t axes) {
+  long double TrueLength(const float* a, const float* b, size_t axes) const {
     long double total = 0;
     for (size_t i = 0; i < axes; ++i) {
       const long double gap = std::abs(static_cast<long double>(a[i]) - b[i]);
-      total = TheNorm() == Norm::kMax   ? std::max(total, gap)
-              : TheNorm() == Norm::kDot ? total - static_cast<long double>(a[i]) * b[i]
-                                        : total + (TheNorm() == Norm::kL2 ? gap * gap : gap);
+      total = norm_ == Norm::kMax   ? std::max(total, gap)
+              : norm_ == Norm::kDot ? total - static_cast<long double>(a[i]) * b[i]
+                                    : total + (norm_ == Norm::kL2 ? gap * gap : gap);
     }
-    return TheNorm() == Norm::kL2 ? std::sqrt(total) : total;
+    return norm_ == Norm::kL2 ? std::sqrt(total) : total;
   }
 
-  static double LengthOf(const CodeHit& hit) {
-    return TheNorm() == Norm::kL2 ? std::sqrt(std::max(hit.score, 0.0F)) : hit.score;
+  double LengthOf(const CodeHit& hit) const {
+    return norm_ == Norm::kL2 ? std::sqrt(std::max(hit.score, 0.0F)) : hit.score;
   }
 
   // With no limit, every row is a hit.
-  static void ScanAll(const CodeBlocks& blocks, size_t rows, CodeProbe& probe) {
+  void ScanAll(const CodeBlocks& blocks, size_t rows, CodeProbe& probe) const {
     probe.limit = INFINITY;
-    blocks.Scan(CodeKernelsFor(TheNorm()), 0, blocks.block_count(), RowMask(rows, [](size_t) { return true; }),
+    blocks.Scan(CodeKernelsFor(norm_), 0, blocks.block_count(), RowMask(rows, [](size_t) { return true; }),
                 {&probe, 1});
     ASSERT_EQ(probe.hits.size(), rows);
   }
+
+  const Norm norm_ = TraitsOf(VectorSpec(1).metric()).ruler.norm;
 };
 
 using BoundTest = CodeTest;
@@ -72,8 +72,8 @@ TEST_P(BoundTest, CodesBoundTheTrueLengthFromBothSides) {
       SCOPED_TRACE(::testing::Message() << "shape " << static_cast<int>(shape) << ", " << axes << " axes");
       const Matrix rows = Draw(shape, axes, 70, /*as_queries=*/false);
       Matrix queries = Draw(shape, axes, 5, /*as_queries=*/true);
-      if (TheNorm() != Norm::kDot) std::copy_n(rows.row(5), rows.axes, queries.values.begin());
-      CodeTable table(Quantizer(TheNorm(), axes, 0, Draw(shape, axes, 32, /*as_queries=*/false)), rows.size());
+      if (norm_ != Norm::kDot) std::copy_n(rows.row(5), rows.axes, queries.values.begin());
+      CodeTable table(Quantizer(norm_, axes, 0, Draw(shape, axes, 32, /*as_queries=*/false)), rows.size());
       for (size_t row = 0; row < rows.size(); ++row) table.Set(row, rows.row(row), 0);
       const CodeBlocks blocks(table);
       for (size_t query = 0; query < queries.size(); ++query) {
@@ -81,12 +81,12 @@ TEST_P(BoundTest, CodesBoundTheTrueLengthFromBothSides) {
         CodeProbe probe;
         const float excess = table.quantizer().EncodeQuery(queries.row(query), 0, quads.data(), probe);
         ScanAll(blocks, rows.size(), probe);
-        if (!table.quantizer().has_grid()) table.Rescan(CodeKernelsFor(TheNorm()), std::vector(probe.hits), probe);
+        if (!table.quantizer().has_grid()) table.Rescan(CodeKernelsFor(norm_), std::vector(probe.hits), probe);
         for (const CodeHit& hit : probe.hits) {
           const long double length = TrueLength(queries.row(query), rows.row(hit.row), axes);
           ASSERT_FALSE(LengthOf(hit) - hit.error > length) << hit.row;
           ASSERT_FALSE(LengthOf(hit) + hit.error + excess + blocks.excess(hit.row) < length) << hit.row;
-          if (shape == Shape::kGaussian && axes == 70) ASSERT_LT(hit.error, 2);
+          ASSERT_TRUE(shape != Shape::kGaussian || axes != 70 || hit.error < 2);
         }
       }
     }
@@ -101,7 +101,7 @@ TEST_P(PrefixTest, ACodedPrefixNeverExceedsTheTrueLength) {
   for (const Shape shape : kShapes) {
     SCOPED_TRACE(static_cast<int>(shape));
     const Matrix rows = Draw(shape, kAxes, 96, /*as_queries=*/false);
-    const Matrix queries = TheNorm() == Norm::kDot ? Draw(shape, kAxes, 20, /*as_queries=*/true) : rows;
+    const Matrix queries = norm_ == Norm::kDot ? Draw(shape, kAxes, 20, /*as_queries=*/true) : rows;
     const Projection projection(rows, kSize);
     for (const size_t size : {size_t{32}, kSize}) {
       Buffer<float> prefix(kSize);
@@ -111,7 +111,7 @@ TEST_P(PrefixTest, ACodedPrefixNeverExceedsTheTrueLength) {
         projection.Project(row, 1, parts.data(), &squares);
         return projection.WritePrefix(parts.data(), squares, size, prefix.data());
       };
-      CodeTable table(Quantizer(TheNorm(), size, 0, rows), rows.size());
+      CodeTable table(Quantizer(norm_, size, 0, rows), rows.size());
       for (size_t row = 0; row < rows.size(); ++row) table.Set(row, prefix.data(), write_prefix(rows.row(row)));
       const CodeBlocks blocks(table);
       size_t useful = 0;
@@ -181,7 +181,7 @@ TEST_P(ScanTest, PrunesCorrelatedRowsWithinTheMemoryBudget) {
   const size_t coded = rig.collection().snapshot()->views()[0].segment().finder().bytes();
   EXPECT_LT(coded, 2 * kRows * kAxes);
   const bool has_prefix = coded > kRows * PaddedAxes(kAxes);
-  EXPECT_EQ(has_prefix, TheNorm() == Norm::kL2 || TheNorm() == Norm::kDot);
+  EXPECT_EQ(has_prefix, norm_ == Norm::kL2 || norm_ == Norm::kDot);
 }
 
 INSTANTIATE_TEST_SUITE_P(All, BoundTest, Under({"euclidean {}", "manhattan {}", "chebyshev {}", "dot {}"}, {"flat"}),
