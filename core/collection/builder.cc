@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/data/allocator.h"
 #include "core/parallel/parallel_for.h"
 
 namespace knn {
 namespace {
 
 constexpr std::chrono::milliseconds kCancellationPoll{20};
+constexpr std::chrono::milliseconds kLargeBuild{100};
 // Builds that nobody asked for take at most a tenth of the time.
 constexpr int kRestPerWork = 9;
 
@@ -90,6 +92,7 @@ void Builder::Run() {
           journal_.Build([&](const State& now) { return settling ? now.PlanSettling() : now.PlanUpkeep(options_); });
     });
     const Clock::time_point end = Clock::now();
+    if (settling && end - start > kLargeBuild) ReleaseFreeMemory();
     lock.lock();
     if (!sequence) stopping_ = true;
     if (sequence && settling) settled_sequence_ = *sequence;

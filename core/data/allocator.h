@@ -11,4 +11,7 @@ inline void TuneAllocator() {
   mallopt(M_TRIM_THRESHOLD, 32 << 20);
 }
 
+// Gives the kernel back what is free in the middle of the heap, as the pieces that a large build replaced are.
+inline void ReleaseFreeMemory() { malloc_trim(0); }
+
 }  // namespace knn

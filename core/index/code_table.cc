@@ -24,7 +24,19 @@ void CodeTable::Set(size_t row, const float* values, float error) {
   if (!excesses_.empty()) excesses_[row] = result.excess;
 }
 
-CodeBlocks::CodeBlocks(const CodeTable& table)
+CodeTable CodeTable::InOrder(std::span<const uint32_t> order) const {
+  CodeTable table(quantizer_, size());
+  ParallelFor(size(), 1024, [&](size_t begin, size_t end) {
+    for (size_t row = begin; row < end; ++row) {
+      std::copy_n(&quads_[order[row] * stride_], stride_, &table.quads_[row * stride_]);
+      table.coded_[row] = coded_[order[row]];
+      if (!excesses_.empty()) table.excesses_[row] = excesses_[order[row]];
+    }
+  });
+  return table;
+}
+
+CodeBlocks::CodeBlocks(const CodeTable& table, bool shuffled)
     : quantizer_(table.quantizer_),
       quads_(QuadCount(quantizer_.axes())),
       order_(BlockCount(table.size())),
@@ -32,7 +44,7 @@ CodeBlocks::CodeBlocks(const CodeTable& table)
       excesses_(table.excesses_) {
   // Multiples of the golden ratio are evenly spread from the start.
   std::iota(order_.begin(), order_.end(), 0);
-  std::ranges::sort(order_, {}, [](uint32_t block) { return block * 2654435769U; });
+  if (shuffled) std::ranges::sort(order_, {}, [](uint32_t block) { return block * 2654435769U; });
   ParallelFor(order_.size(), 4096 / quads_, [&](size_t begin, size_t end) {
     for (size_t block = begin; block < end; ++block) {
       for (size_t lane = 0; lane < kBlockRows; ++lane) {
@@ -47,9 +59,10 @@ CodeBlocks::CodeBlocks(const CodeTable& table)
   });
 }
 
-void CodeBlocks::Scan(const CodeKernels& kernels, size_t first, size_t last, const RowMask& wanted,
+void CodeBlocks::Scan(const CodeKernels& kernels, size_t first, const RowMask& wanted,
                       std::span<CodeProbe> probes) const {
-  std::array<CodeBlock, kMostBlocks> blocks;
+  std::array<CodeBlock, kBlockRows> blocks;
+  const size_t last = std::min(first + blocks.size(), order_.size());
   for (size_t i = first; i < last; ++i) {
     blocks[i - first] = {.first_row = static_cast<uint32_t>(order_[i] * kBlockRows),
                          .wanted = wanted.words()[order_[i]]};

@@ -22,6 +22,9 @@ class CodeTable {
   // As in Quantizer::EncodeRow.
   void Set(size_t row, const float* values, float error);
 
+  // Row i of the result is row order[i] of this.
+  CodeTable InOrder(std::span<const uint32_t> order) const;
+
   // Appends the probe's hits among `rows`. Only under kL2 and kDot.
   void Rescan(const CodeKernels& kernels, std::span<const CodeHit> rows, CodeProbe& probe) const {
     kernels.rescan(quads_.data(), stride_, coded_.data(), rows, probe);
@@ -37,11 +40,11 @@ class CodeTable {
   Buffer<float> excesses_;  // Empty without a grid.
 };
 
-// In blocks, for scanning them all. The blocks are shuffled, so that the first ones are a fair sample and soon give a
-// tight limit, however the rows were sorted. Immutable.
+// In blocks, for scanning. Immutable.
 class CodeBlocks {
  public:
-  explicit CodeBlocks(const CodeTable& table);
+  // The first of shuffled blocks are a fair sample, and soon give a tight limit however the rows were sorted.
+  CodeBlocks(const CodeTable& table, bool shuffled);
 
   const Quantizer& quantizer() const { return quantizer_; }
   size_t block_count() const { return order_.size(); }
@@ -49,10 +52,8 @@ class CodeBlocks {
   size_t bytes() const { return BytesOf(words_) + BytesOf(order_) + BytesOf(excesses_); }
   float excess(size_t row) const { return excesses_.empty() ? 0 : excesses_[row]; }
 
-  // Appends each probe's hits among the wanted rows of blocks [first, last), which are kMostBlocks at most.
-  static constexpr size_t kMostBlocks = 128;
-  void Scan(const CodeKernels& kernels, size_t first, size_t last, const RowMask& wanted,
-            std::span<CodeProbe> probes) const;
+  // Appends each probe's hits among the wanted rows of its blocks, which count from `first`.
+  void Scan(const CodeKernels& kernels, size_t first, const RowMask& wanted, std::span<CodeProbe> probes) const;
 
  private:
   Quantizer quantizer_;

@@ -29,6 +29,12 @@ size_t WidestAxis(const Matrix& rows, std::span<const Entry> entries) {
   return std::max_element(squares, squares + axes) - squares;
 }
 
+uint32_t SplitByAxis(const Matrix& rows, std::span<Entry> entries) {
+  const size_t axis = WidestAxis(rows, entries);
+  for (Entry& entry : entries) entry = MakeEntry(rows.row(RowOf(entry))[axis], RowOf(entry));
+  return RowOf(entries.front());
+}
+
 void FitBox(size_t axes, const Child& child, float* out) {
   for (size_t axis = 0; axis < axes; ++axis) {
     const float* const lows = child.block + (child.is_leaf ? 1 : 2) * axis * kBlockRows;
@@ -46,12 +52,12 @@ void FitBox(size_t axes, const Child& child, float* out) {
 
 }  // namespace
 
+Buffer<uint32_t> KdOrder(const Matrix& rows) {
+  return Split(rows.size(), [&](std::span<Entry> entries) { return SplitByAxis(rows, entries); }).order;
+}
+
 BuiltIndex BuildKdTree(const Matrix& rows) {
-  const auto split = [&](std::span<Entry> entries) {
-    const size_t axis = WidestAxis(rows, entries);
-    for (Entry& entry : entries) entry = MakeEntry(rows.row(RowOf(entry))[axis], RowOf(entry));
-    return RowOf(entries.front());
-  };
+  const auto split = [&](std::span<Entry> entries) { return SplitByAxis(rows, entries); };
   const auto fit = [&](const Child& child, float* out) { FitBox(rows.axes, child, out); };
   return BuildTree(rows, split, {.score = &Kernels::score_boxes, .values = 2 * rows.axes, .fit = fit});
 }

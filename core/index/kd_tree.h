@@ -8,4 +8,7 @@ namespace knn {
 // splitting planes would. There must be at least one row.
 BuiltIndex BuildKdTree(const Matrix& rows);
 
+// Just the order that the tree would put the rows in.
+Buffer<uint32_t> KdOrder(const Matrix& rows);
+
 }  // namespace knn

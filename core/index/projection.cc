@@ -57,10 +57,11 @@ Matrix Tame(const Matrix& sample) {
 }  // namespace
 
 // By subspace iteration. How well it converges affects only how much a prefix prunes.
-Projection::Projection(const Matrix& sample, size_t size)
+Projection::Projection(const Matrix& sample, size_t size, float rounding)
     : axes_(sample.axes),
       size_(size),
-      error_(static_cast<double>(ProductRoundings(axes_) + 2) * 0x1p-24 * std::sqrt(static_cast<double>(size))) {
+      error_(static_cast<double>(ProductRoundings(axes_) + 2) * 0x1p-24 * std::sqrt(static_cast<double>(size)) +
+             rounding * std::sqrt(static_cast<double>(axes_))) {
   const Matrix rows = Tame(sample);
   const Matrix columns = Store(View(rows).transpose());
   Matrix directions = Store(View(rows).topRows(size));
@@ -83,17 +84,21 @@ void Projection::Project(const float* rows, size_t count, float* parts, double* 
   }
 }
 
+float Projection::ErrorOfParts(double squares) const {
+  const double length = std::sqrt(squares);
+  return length < Quantizer::kWild ? static_cast<float>(error_ * length) : std::numeric_limits<float>::infinity();
+}
+
 float Projection::WritePrefix(const float* parts, double squares, size_t size, float* prefix) const {
-  std::fill_n(prefix, PaddedAxes(size), 0);
-  if (!(squares < static_cast<double>(Quantizer::kWild) * Quantizer::kWild))
-    return std::numeric_limits<float>::infinity();
-  std::copy_n(parts, size, prefix);
+  const float error = ErrorOfParts(squares);
+  for (size_t i = 0; i < PaddedAxes(size); ++i) prefix[i] = i < size && std::isfinite(error) ? parts[i] : 0;
+  if (!std::isfinite(error)) return error;
   const double left = squares - Eigen::Map<const Eigen::VectorXf>(parts, size - 1).cast<double>().squaredNorm();
   const double doubt = 2.5 * error_ * squares;
   const double least = std::sqrt(std::max(left - doubt, 0.0));
   const double most = std::sqrt(std::max(left + doubt, 0.0));
   prefix[size - 1] = static_cast<float>((least + most) / 2);
-  return static_cast<float>(std::hypot(error_ * std::sqrt(squares), (most - least) / 2) * 1.01);
+  return static_cast<float>(std::hypot(error, (most - least) / 2) * 1.01);
 }
 
 }  // namespace knn

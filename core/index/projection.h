@@ -12,8 +12,8 @@ namespace knn {
 // prefixes are never farther apart than their rows, and their product is never less. Immutable.
 class Projection {
  public:
-  // `size` is a multiple of 32, and no more than the sample has rows or axes.
-  Projection(const Matrix& sample, size_t size);
+  // `size` is a multiple of 32, and no more than the sample has rows or axes. `rounding` is as for a Quantizer.
+  Projection(const Matrix& sample, size_t size, float rounding);
 
   size_t size() const { return size_; }
   size_t bytes() const { return BytesOf(blocks_); }
@@ -24,6 +24,8 @@ class Projection {
   // For each of `count` consecutive rows, writes its size() parts and its squared length.
   void Project(const float* rows, size_t count, float* parts, double* squares) const;
 
+  // The length by which a row's parts may be off. It is infinite if they cannot be used.
+  float ErrorOfParts(double squares) const;
   // Writes a row's prefix, padded, from what Project wrote. Returns the length by which it may be off.
   float WritePrefix(const float* parts, double squares, size_t size, float* prefix) const;
 

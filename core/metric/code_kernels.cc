@@ -44,14 +44,14 @@ HWY_INLINE void AppendHits(Ints match, const CodedLanes& rows, uint32_t wanted, 
 }
 
 template <Norm kNorm, size_t kQueries>
-HWY_NOINLINE void ScanTile(const uint32_t* words, size_t quads, CodeBlock block, CodeProbe* probes) {
+HWY_NOINLINE void ScanTile(const uint32_t* words, size_t quads, CodeBlock block, CodeProbe* const* probes) {
   std::array<const uint32_t*, kQueries> queries;
-  for (size_t q = 0; q < kQueries; ++q) queries[q] = probes[q].quads;
+  for (size_t q = 0; q < kQueries; ++q) queries[q] = probes[q]->quads;
   for (size_t first = 0; first < kBlockRows; first += kTileVectors * kLanes) {
     Ints totals[kQueries][kTileVectors];
 #pragma GCC unroll 8
     for (size_t q = 0; q < kQueries; ++q) {
-      for (Ints& total : totals[q]) total = hn::Set(kInt, probes[q].first_match);
+      for (Ints& total : totals[q]) total = hn::Set(kInt, probes[q]->first_match);
     }
     MatchTile<MatchCodes<kNorm>>(words + first, queries, quads, totals);
     // A copy in memory, as appending a hit may call out and lose the registers.
@@ -68,7 +68,7 @@ HWY_NOINLINE void ScanTile(const uint32_t* words, size_t quads, CodeBlock block,
       const auto row_of = [&](uint32_t i) { return block.first_row + lane + i; };
       for (size_t q = 0; q < kQueries; ++q) {
         AppendHits<kNorm>(hn::Load(kInt, matches[v][q]), {field(0), field(1), field(2)}, block.wanted >> lane, row_of,
-                          probes[q]);
+                          *probes[q]);
       }
     }
   }
@@ -76,13 +76,20 @@ HWY_NOINLINE void ScanTile(const uint32_t* words, size_t quads, CodeBlock block,
 
 template <Norm kNorm>
 void ScanCodes(const uint32_t* words, size_t quads, std::span<const CodeBlock> blocks, std::span<CodeProbe> probes) {
-  for (const CodeBlock block : blocks) {
-    if (block.wanted != 0) {
-      ForEachTile(probes.size(), [&](size_t first, auto size) HWY_ATTR {
-        ScanTile<kNorm, decltype(size)::value>(words, quads, block, &probes[first]);
-      });
+  std::array<CodeProbe*, kMostCodeProbes> wanting;
+  uint32_t rest = 0;
+  for (const CodeProbe& probe : probes) rest |= probe.blocks;
+  for (; rest != 0; rest &= rest - 1) {
+    const int i = std::countr_zero(rest);
+    if (blocks[i].wanted == 0) continue;
+    size_t count = 0;
+    for (CodeProbe& probe : probes) {
+      wanting[count] = &probe;
+      count += probe.blocks >> i & 1;
     }
-    words += CodeBlockWords(quads);
+    ForEachTile(count, [&](size_t first, auto size) HWY_ATTR {
+      ScanTile<kNorm, decltype(size)::value>(words + i * CodeBlockWords(quads), quads, blocks[i], &wanting[first]);
+    });
   }
 }
 

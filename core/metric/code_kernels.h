@@ -41,9 +41,12 @@ struct CodeProbe {
   const uint32_t* quads = nullptr;
   int32_t first_match = 0;  // What each match starts from.
   Coded coded;
-  float limit = 0;  // A row is a hit unless its length is beyond this by more than its error. NaN is not beyond.
+  float limit = 0;      // A row is a hit unless its length is beyond this by more than its error. NaN is not beyond.
+  uint32_t blocks = 0;  // A bit for each block of the next scan that it wants.
   std::vector<CodeHit> hits;
 };
+
+inline constexpr size_t kMostCodeProbes = 128;
 
 // A block to scan: the number of its first row, and which of its rows are wanted.
 struct CodeBlock {
@@ -71,7 +74,7 @@ struct Rounding {
 
 // All arrays are aligned to 64 bytes.
 struct CodeKernels {
-  // Appends each probe's hits in consecutive blocks.
+  // Appends the hits of up to kMostCodeProbes probes in up to 32 consecutive blocks.
   void (*scan)(const uint32_t* words, size_t quads, std::span<const CodeBlock> blocks, std::span<CodeProbe> probes);
   // Appends the hits among some of the rows of a table, each `quads` long and padded. Only under kL2 and kDot.
   void (*rescan)(const uint32_t* table, size_t quads, const Coded* coded, std::span<const CodeHit> rows,

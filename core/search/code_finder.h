@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/features/frame.h"
+#include "core/index/block_boxes.h"
 #include "core/index/code_table.h"
 #include "core/index/projection.h"
 #include "core/search/finder.h"
@@ -19,16 +20,14 @@ class CodeFinder final : public Finder {
   struct Prefix {
     Projection projection;
     std::shared_ptr<const CodeTable> full;
+    std::optional<BlockBoxes> boxes;  // Only under kL2, and with blocks that are not shuffled.
   };
 
   CodeFinder(Frame frame, CodeBlocks blocks, std::optional<Prefix> prefix);
 
   void Propose(const Pass& pass, Workspace& workspace) const override;
-  size_t tile() const override { return 64; }
+  size_t tile() const override;
   size_t bytes() const override;
-
-  // The work of a query that has no hits, if a scan is of codes for this many axes.
-  static uint64_t ScanWork(size_t rows, size_t axes);
 
  private:
   class Group;
@@ -36,7 +35,8 @@ class CodeFinder final : public Finder {
   Frame frame_;
   CodeBlocks blocks_;
   std::optional<Prefix> prefix_;
-  std::vector<size_t> cuts_;  // The blocks at which the limits are brought up to date, from 0 to the end.
+  // Stretch i is the blocks from cuts_[i] to the next cut. The limits are brought up to date after each.
+  std::vector<size_t> cuts_;
 };
 
 }  // namespace knn

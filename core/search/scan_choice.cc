@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/index/blocks.h"
+#include "core/index/kd_tree.h"
 #include "core/search/block_finder.h"
 #include "core/search/code_finder.h"
 #include "core/search/sparse_finder.h"
@@ -32,10 +33,10 @@ class Coding {
  public:
   explicit Coding(const Embedding& rows) : rows_(rows), frame_(rows), stride_(PaddedAxes(frame_.axes())) {}
 
-  std::unique_ptr<const Finder> WithoutPrefix() const { return WithoutPrefix(*Encode(nullptr)); }
+  BuiltFinder WithoutPrefix() const { return WithoutPrefix(Encode(nullptr)); }
 
   // Shortens the prefix while that lessens the work, and drops it unless it saves some.
-  std::unique_ptr<const Finder> WithBestPrefix() const {
+  BuiltFinder WithBestPrefix() const {
     const Norm norm = frame_.ruler().norm;
     // Both sets of codes stay within two bytes an axis.
     const auto* size = std::ranges::find_if(kPrefixSizes, [&](size_t candidate) {
@@ -45,17 +46,21 @@ class Coding {
         frame_.axes() > kProjectedAxes) {
       return WithoutPrefix();
     }
-    Projected projected{.projection = Projection(Sample(kProjectionRows), *size),
+    Projected projected{.projection = Projection(Sample(kProjectionRows), *size, rounding_),
                         .parts = Buffer<float>(rows_.size() * *size),
                         .squares = Buffer<double>(rows_.size())};
-    const std::shared_ptr<const CodeTable> full = Encode(&projected);
-    std::unique_ptr<const Finder> best = WithoutPrefix(*full);
-    double least = CountWork(*best, rows_);
+    auto full = std::make_shared<const CodeTable>(Encode(&projected));
+    BuiltFinder best = WithoutPrefix(*full);
+    double least = CountWork(*best.finder, rows_);
+    if (norm == Norm::kL2) {
+      Arrange(projected);
+      full = std::make_shared<const CodeTable>(full->InOrder(projected.order));
+    }
     for (double last = std::numeric_limits<double>::infinity(); size != kPrefixSizes.end(); ++size) {
       std::unique_ptr<const Finder> finder = WithPrefix(projected, *size, full);
       const double work = CountWork(*finder, rows_);
       if (work > std::exchange(last, work)) break;
-      if (work < least) best = std::move(finder);
+      if (work < least) best = {.finder = std::move(finder), .order = projected.order};
       least = std::min(least, work);
     }
     return best;
@@ -66,6 +71,8 @@ class Coding {
     Projection projection;
     Buffer<float> parts;
     Buffer<double> squares;
+    Buffer<uint32_t> order = {};  // Empty for that of the rows.
+    std::optional<BlockBoxes> boxes = std::nullopt;
   };
 
   // The padded copies of some rows.
@@ -81,23 +88,18 @@ class Coding {
 
   Matrix Sample(size_t count) const { return Copy(Spread(rows_.size(), std::min(count, rows_.size()))); }
 
-  Quantizer QuantizerFor(size_t axes) const {
+  // Also fills in the parts and the squares of `projected`, if it is given.
+  CodeTable Encode(Projected* projected) const {
     const Norm norm = frame_.ruler().norm;
-    // A prefix is off by as much as its whole row.
-    const float rounding =
-        2 * frame_.rounding() * std::sqrt(static_cast<float>(frame_.axes()) / static_cast<float>(axes));
-    return {norm, axes, rounding, Sample(norm == Norm::kL1 || norm == Norm::kMax ? kGridRows : 0)};
-  }
-
-  // Also fills in `projected`, if it is given.
-  std::shared_ptr<const CodeTable> Encode(Projected* projected) const {
-    auto table = std::make_shared<CodeTable>(QuantizerFor(frame_.axes()), rows_.size());
+    CodeTable table(
+        Quantizer(norm, frame_.axes(), rounding_, Sample(norm == Norm::kL1 || norm == Norm::kMax ? kGridRows : 0)),
+        rows_.size());
     ParallelFor((rows_.size() + kBatchRows - 1) / kBatchRows, 1024 / stride_, [&](size_t begin, size_t end) {
       for (size_t first = begin * kBatchRows; first < end * kBatchRows; first += kBatchRows) {
         std::vector<RowRef> refs(std::min(kBatchRows, rows_.size() - first));
         for (size_t i = 0; i < refs.size(); ++i) refs[i] = {0, static_cast<uint32_t>(first + i)};
         const Matrix copy = Copy(refs);
-        for (size_t i = 0; i < refs.size(); ++i) table->Set(first + i, copy.row(i), 0);
+        for (size_t i = 0; i < refs.size(); ++i) table.Set(first + i, copy.row(i), 0);
         if (projected == nullptr) continue;
         const Projection& projection = projected->projection;
         projection.Project(copy.row(0), refs.size(), &projected->parts[first * projection.size()],
@@ -107,29 +109,45 @@ class Coding {
     return table;
   }
 
-  std::unique_ptr<const Finder> WithoutPrefix(const CodeTable& full) const {
-    return std::make_unique<CodeFinder>(frame_, CodeBlocks(full), std::nullopt);
+  // Puts rows whose leading parts are near into the same blocks.
+  void Arrange(Projected& projected) const {
+    Matrix leading{.axes = BlockBoxes::kAxes, .values = Buffer<float>(rows_.size() * BlockBoxes::kAxes)};
+    std::vector<float> errors(rows_.size());
+    for (size_t row = 0; row < rows_.size(); ++row) {
+      std::copy_n(&projected.parts[row * projected.projection.size()], leading.axes,
+                  &leading.values[row * leading.axes]);
+      errors[row] = projected.projection.ErrorOfParts(projected.squares[row]);
+    }
+    projected.order = KdOrder(leading);
+    projected.boxes.emplace(leading, errors, projected.order);
+  }
+
+  BuiltFinder WithoutPrefix(const CodeTable& full) const {
+    return {.finder = std::make_unique<CodeFinder>(frame_, CodeBlocks(full, /*shuffled=*/true), std::nullopt),
+            .order = {}};
   }
 
   std::unique_ptr<const Finder> WithPrefix(const Projected& projected, size_t size,
                                            std::shared_ptr<const CodeTable> full) const {
-    CodeFinder::Prefix prefix{.projection = projected.projection, .full = std::move(full)};
+    CodeFinder::Prefix prefix{.projection = projected.projection, .full = std::move(full), .boxes = projected.boxes};
     prefix.projection.Shorten(size);
-    CodeTable table(QuantizerFor(size), rows_.size());
+    CodeTable table(Quantizer(frame_.ruler().norm, size, 0, Sample(0)), rows_.size());
     ParallelFor(rows_.size(), 1024, [&](size_t begin, size_t end) {
       Buffer<float> values(PaddedAxes(size));
-      for (size_t row = begin; row < end; ++row) {
+      for (size_t place = begin; place < end; ++place) {
+        const size_t row = projected.order.empty() ? place : projected.order[place];
         const float* const parts = &projected.parts[row * projected.projection.size()];
-        table.Set(row, values.data(),
+        table.Set(place, values.data(),
                   prefix.projection.WritePrefix(parts, projected.squares[row], size, values.data()));
       }
     });
-    return std::make_unique<CodeFinder>(frame_, CodeBlocks(table), std::move(prefix));
+    return std::make_unique<CodeFinder>(frame_, CodeBlocks(table, /*shuffled=*/!projected.boxes), std::move(prefix));
   }
 
   const Embedding& rows_;
   Frame frame_;
   size_t stride_;
+  float rounding_ = 2 * frame_.rounding();
 };
 
 // Dot has no other scan.
@@ -144,20 +162,20 @@ bool TakesCodes(const Embedding& rows, size_t fewest_axes) {
 BuiltFinder BuildScan(const Embedding& rows) {
   if (rows.space().schema().is_sparse()) return BuildSparseFinder(rows);
   if (!TakesCodes(rows, kCodedAxes)) return BuildBlockFinder(rows, v1::Index::kFlat);
-  std::unique_ptr<const Finder> coded = Coding(rows).WithBestPrefix();
+  BuiltFinder coded = Coding(rows).WithBestPrefix();
   const size_t axes = rows.space().axis_count();
   const auto float_work = static_cast<double>(BlockCount(rows.size()) * axes + 11 * RefiningWork(rows));
   if (rows.space().metric().ruler.norm != Norm::kDot &&
-      CountWork(*coded, rows) > (axes > kFloatAxes ? kWorthFloats : 1) * float_work) {
+      CountWork(*coded.finder, rows) > (axes > kFloatAxes ? kWorthFloats : 1) * float_work) {
     return BuildBlockFinder(rows, v1::Index::kFlat);
   }
-  return {.finder = std::move(coded), .order = {}};
+  return coded;
 }
 
 BuiltFinder BuildQuickScan(const Embedding& rows) {
   if (rows.space().schema().is_sparse()) return BuildSparseFinder(rows);
   if (!TakesCodes(rows, kFloatAxes + 1)) return BuildBlockFinder(rows, v1::Index::kFlat);
-  return {.finder = Coding(rows).WithoutPrefix(), .order = {}};
+  return Coding(rows).WithoutPrefix();
 }
 
 }  // namespace knn

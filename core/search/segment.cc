@@ -4,15 +4,18 @@
 #include <array>
 #include <utility>
 
+#include "core/search/block_finder.h"
 #include "core/search/scan_choice.h"
 
 namespace knn {
 
 std::shared_ptr<const Segment> Segment::Build(std::shared_ptr<const Space> space, std::shared_ptr<const Points> points,
-                                              Kind kind) {
+                                              Kind kind, std::optional<v1::Index::KindCase> tree) {
   const Embedding embedding(*space, points->rows);
-  IndexChoice choice;
-  BuiltFinder built = kind == Kind::kTail ? BuildQuickScan(embedding) : BuildFinder(embedding, choice);
+  IndexChoice choice{.index = tree.value_or(v1::Index::kFlat), .reason = ""};
+  BuiltFinder built = tree                  ? BuildBlockFinder(embedding, *tree)
+                      : kind == Kind::kTail ? BuildQuickScan(embedding)
+                                            : BuildFinder(embedding, choice);
   if (!built.order.empty()) {
     Buffer<RowRef> refs(built.order.size());
     std::ranges::transform(built.order, refs.begin(), [](uint32_t row) { return RowRef{0, row}; });

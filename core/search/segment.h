@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "core/data/points.h"
@@ -18,9 +19,10 @@ class Segment {
   // A piece of the tail is always scanned, which makes it quick to build. A sealed segment has the collection's index.
   enum class Kind { kTail, kSealed };
 
-  // There is at least one point, and they are in id order with no id twice.
+  // There is at least one point, and they are in id order with no id twice. `tree`, if given, is built in place of the
+  // kind's own index.
   static std::shared_ptr<const Segment> Build(std::shared_ptr<const Space> space, std::shared_ptr<const Points> points,
-                                              Kind kind);
+                                              Kind kind, std::optional<v1::Index::KindCase> tree = std::nullopt);
 
   Kind kind() const { return kind_; }
   size_t size() const { return points_->size(); }

@@ -13,6 +13,9 @@ namespace {
 // A writer merges pieces of the tail itself up to this many values. Beyond, it is the builder's job.
 constexpr size_t kCoalesceValues = size_t{1} << 16;
 constexpr size_t kCoalesceRatio = 4;
+// From these up, a k-d tree over a filter's matches saves more than it costs to build.
+constexpr size_t kTreeQueries = 512;
+constexpr size_t kTreeRows = 2048;
 
 bool IsTail(const SegmentView& view) { return view.segment().kind() == Segment::Kind::kTail; }
 
@@ -98,7 +101,10 @@ Snapshot Snapshot::Filtered(const Filter& filter, size_t queries, size_t k) cons
     std::ranges::transform(ranked, refs.begin(),
                            [](uint64_t entry) { return RowRef{0, static_cast<uint32_t>(entry)}; });
     auto points = std::make_shared<Points>(Points::Gather(schema(), std::array{&segment.points()}, refs));
-    view = SegmentView(Segment::Build(space_, std::move(points), Segment::Kind::kTail));
+    const bool pays =
+        segment.choice().index == v1::Index::kKdTree && queries >= kTreeQueries && refs.size() >= kTreeRows;
+    view = SegmentView(Segment::Build(space_, std::move(points), Segment::Kind::kTail,
+                                      pays ? std::optional(v1::Index::kKdTree) : std::nullopt));
   }
   std::erase_if(passed.views_, [](const SegmentView& view) { return view.live().count() == 0; });
   return passed;

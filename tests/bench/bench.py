@@ -36,6 +36,11 @@ def main() -> int:
 
     # The peers read these as they load.
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(options.threads)
+    # The OpenBLAS inside FAISS takes a processor newer than itself for an old one, and is then a third as fast.
+    flags = Path("/proc/cpuinfo").read_text().split()
+    if "avx2" in flags:
+        os.environ["OPENBLAS_CORETYPE"] = "SkylakeX" if "avx512bw" in flags else "Haswell"
+    os.environ.pop("OPENBLAS_L2_SIZE", None)
     import choices
     import command_line
     import corpora

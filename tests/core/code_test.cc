@@ -56,8 +56,8 @@ class CodeTest : public IndexSuite {
   // With no limit, every row is a hit.
   void ScanAll(const CodeBlocks& blocks, size_t rows, CodeProbe& probe) const {
     probe.limit = INFINITY;
-    blocks.Scan(CodeKernelsFor(norm_), 0, blocks.block_count(), RowMask(rows, [](size_t) { return true; }),
-                {&probe, 1});
+    probe.blocks = (1 << blocks.block_count()) - 1;
+    blocks.Scan(CodeKernelsFor(norm_), 0, RowMask(rows, [](size_t) { return true; }), {&probe, 1});
     ASSERT_EQ(probe.hits.size(), rows);
   }
 
@@ -75,7 +75,7 @@ TEST_P(BoundTest, CodesBoundTheTrueLengthFromBothSides) {
       if (norm_ != Norm::kDot) std::copy_n(rows.row(5), rows.axes, queries.values.begin());
       CodeTable table(Quantizer(norm_, axes, 0, Draw(shape, axes, 32, /*as_queries=*/false)), rows.size());
       for (size_t row = 0; row < rows.size(); ++row) table.Set(row, rows.row(row), 0);
-      const CodeBlocks blocks(table);
+      const CodeBlocks blocks(table, /*shuffled=*/true);
       for (size_t query = 0; query < queries.size(); ++query) {
         Buffer<uint32_t> quads(rows.axes / 4);
         CodeProbe probe;
@@ -102,7 +102,7 @@ TEST_P(PrefixTest, ACodedPrefixNeverExceedsTheTrueLength) {
     SCOPED_TRACE(static_cast<int>(shape));
     const Matrix rows = Draw(shape, kAxes, 96, /*as_queries=*/false);
     const Matrix queries = norm_ == Norm::kDot ? Draw(shape, kAxes, 20, /*as_queries=*/true) : rows;
-    const Projection projection(rows, kSize);
+    const Projection projection(rows, kSize, 0);
     for (const size_t size : {size_t{32}, kSize}) {
       Buffer<float> prefix(kSize);
       const auto write_prefix = [&](const float* row) {
@@ -113,7 +113,7 @@ TEST_P(PrefixTest, ACodedPrefixNeverExceedsTheTrueLength) {
       };
       CodeTable table(Quantizer(norm_, size, 0, rows), rows.size());
       for (size_t row = 0; row < rows.size(); ++row) table.Set(row, prefix.data(), write_prefix(rows.row(row)));
-      const CodeBlocks blocks(table);
+      const CodeBlocks blocks(table, /*shuffled=*/true);
       size_t useful = 0;
       for (size_t query = 0; query < 20; ++query) {
         Buffer<uint32_t> quads(kSize / 4);
