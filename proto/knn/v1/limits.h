@@ -34,6 +34,13 @@ inline constexpr size_t kFilterBytes = size_t{256} << 10;
 inline constexpr size_t kCollectionNameBytes = 64;
 inline constexpr size_t kCollections = 1'000;
 inline constexpr size_t kAliases = 1'000;
+// Of an LSH index: the hashes in a key, the tables, and the probes of one table.
+inline constexpr size_t kLshHashes = 64;
+inline constexpr size_t kLshTables = 512;
+inline constexpr size_t kLshProbes = 64;
+// Its memory, which is counted as 8 bytes a point in each table, and 4 bytes a dimension in each hash.
+inline constexpr size_t kLshBytes = size_t{8} << 30;
+inline constexpr size_t kLshFunctionBytes = size_t{256} << 20;
 inline constexpr size_t kPageSize = 10'000;
 inline constexpr size_t kOpenStreams = 256;
 inline constexpr size_t kConcurrentCalls = 1'024;
