@@ -11,7 +11,7 @@ endif()
 
 # Each folder is a library, and uses only those listed before it.
 function(knn_core_library folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   add_library(knn_${folder} STATIC ${sources})
   target_link_libraries(knn_${folder} ${ARGN})
 endfunction()

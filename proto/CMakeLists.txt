@@ -17,7 +17,8 @@ endfunction()
 set(services knn/v1/collection_service knn/v1/point_service knn/v1/query_service)
 
 # The API's messages, without gRPC.
-knn_generate(messages pb FILES knn/v1/spec knn/v1/point knn/v1/filter ${services} FLAGS --cpp_out=${CMAKE_CURRENT_BINARY_DIR})
+knn_generate(messages pb FILES knn/v1/spec knn/v1/point knn/v1/filter knn/v1/index_report ${services}
+  FLAGS --cpp_out=${CMAKE_CURRENT_BINARY_DIR})
 add_library(knn_messages STATIC ${messages})
 target_include_directories(knn_messages PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(knn_messages SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})

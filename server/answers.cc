@@ -76,6 +76,9 @@ absl::StatusOr<Found> FindNeighbors(Snapshot snapshot, const Request& request, E
   if (std::isnan(request.radius()) || (request.radius() < 0 && !schema.spec().metric().has_dot())) {
     return Invalid("radius is {}; expected 0 or more", request.radius());
   }
+  if (request.has_recall() && !(request.recall() > 0 && request.recall() <= 1)) {
+    return Invalid("recall is {}; expected a number above 0, up to 1", request.recall());
+  }
   KNN_ASSIGN_OR_RETURN(const Rows rows, ReadQueries(snapshot, request.query()));
   KNN_RETURN_IF_ERROR(CheckCount(all_in_range ? "with a radius and no k, queries times 10000" : "queries times k",
                                  rows.size * k, limits::kHitsPerRequest));
@@ -88,7 +91,6 @@ absl::StatusOr<Found> FindNeighbors(Snapshot snapshot, const Request& request, E
     snapshot = snapshot.Filtered(filter, rows.size, k);
   }
   const Embedding queries(snapshot.space(), rows);
-  basis.set_exact(true);
   basis.set_fit_version(snapshot.space().fit().version());
   queries.Report(basis);
 
@@ -97,7 +99,9 @@ absl::StatusOr<Found> FindNeighbors(Snapshot snapshot, const Request& request, E
   const std::vector<std::string_view> own_ids = IdsOf(request.query());
   SearchOptions options{.k = own_ids.empty() ? wanted : wanted + 1, .eligible = eligible, .is_cancelled = is_cancelled};
   if (request.has_radius()) options.radius = request.radius();
+  if (request.has_recall()) options.recall = request.recall();
   KNN_ASSIGN_OR_RETURN(NeighborLists lists, Search(snapshot, queries, options));
+  basis.set_exact(lists.is_exact);
   if (!own_ids.empty()) {
     lists.LeaveOut(wanted, [&](size_t query, const Neighbor& neighbor) {
       return snapshot.points(neighbor.ref).ids[neighbor.ref.row] == own_ids[query];

@@ -4,6 +4,7 @@
 
 #include <ctime>
 #include <fstream>
+#include <functional>
 
 #include "knn/v1/limits.h"
 
@@ -23,6 +24,12 @@ MetricFamily PerCollection(const std::vector<v1::Collection>& collections, const
     metric.gauge.value = static_cast<double>(std::invoke(value, collection));
   }
   return family;
+}
+
+MetricFamily Recalls(std::vector<v1::Collection> collections) {
+  std::erase_if(collections, std::not_fn(&v1::Collection::has_measured_recall));
+  return PerCollection(collections, "knn_collection_recall", "An approximate index's recall on held-out points.",
+                       &v1::Collection::measured_recall);
 }
 
 MetricFamily Single(const char* name, const char* help, MetricType type, double value) {
@@ -50,6 +57,7 @@ std::vector<MetricFamily> Gauges::Collect() const {
       PerCollection(all, "knn_collection_bytes", "Memory that points and indexes take.", &Collection::memory_bytes),
       PerCollection(all, "knn_collection_failed", "1 if the stored data could not be opened.",
                     [](const Collection& collection) { return !collection.failure().empty(); }),
+      Recalls(all),
       Single("process_resident_memory_bytes", "Resident memory.", MetricType::Gauge, ResidentBytes()),
       Single("process_cpu_seconds_total", "User and system CPU time.", MetricType::Counter,
              static_cast<double>(std::clock()) / CLOCKS_PER_SEC),

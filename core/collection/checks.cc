@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "core/data/status.h"
+#include "core/features/lsh_spec.h"
 #include "knn/v1/limits.h"
 
 namespace knn {
@@ -45,7 +46,10 @@ absl::Status CheckCategories(const Snapshot& snapshot, const Schema& schema, boo
 
 }  // namespace
 
-absl::Status CheckCategories(const Snapshot& snapshot, const Schema& schema) {
+absl::Status CheckLimits(const Snapshot& snapshot, const Schema& schema) {
+  if (const v1::Index& index = schema.spec().index(); index.has_lsh()) {
+    KNN_RETURN_IF_ERROR(CheckLshMemory(index.lsh().hashes(), index.lsh().tables(), snapshot.count(), 0));
+  }
   // Reading the dictionaries is quick, and nearly always enough.
   if (CheckCategories(snapshot, schema, /*live_only=*/false).ok()) return absl::OkStatus();
   return CheckCategories(snapshot, schema, /*live_only=*/true);
@@ -70,7 +74,7 @@ absl::Status CheckSuits(const Snapshot& snapshot, const Schema& schema) {
   for (const SegmentView& view : snapshot.views()) {
     KNN_RETURN_IF_ERROR(CheckValues(view.segment().points(), schema, &view.live()));
   }
-  return CheckCategories(snapshot, schema);
+  return CheckLimits(snapshot, schema);
 }
 
 }  // namespace knn

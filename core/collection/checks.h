@@ -6,8 +6,8 @@
 
 namespace knn {
 
-// Refuses categories beyond the limits of `schema`, which has the snapshot's features.
-absl::Status CheckCategories(const Snapshot& snapshot, const Schema& schema);
+// Refuses categories or hash tables beyond the limits of `schema`, which has the snapshot's features.
+absl::Status CheckLimits(const Snapshot& snapshot, const Schema& schema);
 
 // Refuses a table number that the schema's metric cannot take, among the rows in `mask` or all. The error names the id.
 absl::Status CheckValues(const Points& points, const Schema& schema, const RowMask* mask = nullptr);

@@ -15,8 +15,8 @@ std::shared_ptr<const Snapshot> SnapshotOf(const std::shared_ptr<const State>& s
 
 IndexChoice ChoiceOf(const Snapshot& snapshot) {
   const v1::Index& index = snapshot.schema().spec().index();
-  if (!index.has_auto_()) return {.index = index.kind_case(), .reason = ""};
   const std::span<const SegmentView> sealed = snapshot.views().first(snapshot.sealed_count());
+  if (sealed.empty() && !index.has_auto_()) return {.index = index.kind_case(), .reason = ""};
   if (sealed.empty()) return {.index = v1::Index::kFlat, .reason = "no index has been built yet"};
   return std::ranges::max_element(sealed, {}, [](const SegmentView& view) { return view.live().count(); })
       ->segment()
@@ -117,10 +117,12 @@ v1::Collection Collection::Describe(bool in_full) const {
   v1::Index::GetReflection()->MutableMessage(out.mutable_active_index(),
                                              v1::Index::descriptor()->FindFieldByNumber(choice.index));
   out.set_index_reason(choice.reason);
+  if (choice.recall) out.set_measured_recall(*choice.recall);
   out.set_segment_count(snapshot.sealed_count());
   out.set_tail_size(snapshot.tail_size());
   out.set_memory_bytes(snapshot.bytes());
   if (in_full) {
+    if (choice.lsh) *out.mutable_lsh() = *choice.lsh;
     *out.mutable_spec() = snapshot.schema().spec();
     *out.mutable_fit() = snapshot.space().fit();
   }

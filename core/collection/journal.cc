@@ -189,7 +189,7 @@ absl::StatusOr<bool> Journal::TryToAlter(const v1::UpdateCollectionRequest& requ
   KNN_ASSIGN_OR_RETURN(const bool current, Replay(next, write_lock, check));
   // A write that failed meanwhile may be on disk, and has not been checked.
   if (!current || unsure_) return false;
-  KNN_RETURN_IF_ERROR(Unsuited(CheckCategories(next.snapshot, *schema)));
+  KNN_RETURN_IF_ERROR(Unsuited(CheckLimits(next.snapshot, *schema)));
   const v1::Fit& fit = next.snapshot.space().fit();
   if (const absl::Status status = ledger_->SetSpec(name_, schema->spec(), fit, ProgressOf(next)); !status.ok()) {
     unsure_ = Doubt::kSettings;

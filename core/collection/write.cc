@@ -203,7 +203,7 @@ absl::StatusOr<Record> Write::ApplyTo(State& state) {
   receipt.set_removed_count(next.Apply(record.change));
   receipt.set_inserted_count(kept.size() - receipt.removed_count());
   if (insert_only && receipt.removed_count() > 0) KNN_RETURN_IF_ERROR(CheckNoneStored(state.snapshot, upserts->ids));
-  KNN_RETURN_IF_ERROR(CheckCategories(next.snapshot, schema));
+  KNN_RETURN_IF_ERROR(CheckLimits(next.snapshot, schema));
   next.next_id = std::max(next.next_id, receipt.first_assigned() + receipt.assigned_count());
   state = std::move(next);
   return record;

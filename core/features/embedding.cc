@@ -58,9 +58,9 @@ void Embedding::Locate(size_t row, std::span<double> position) const {
 }
 
 Query Embedding::LocateQuery(size_t row, std::span<double> position) const {
-  if (space_.has_positions()) Locate(row, position);
+  const Query query = LocateStored(row, position);
   if (space_.metric().mapping == Mapping::kUnit) position.back() = 0;
-  return {.rows = &rows_, .row = row, .position = position};
+  return query;
 }
 
 void Embedding::Measure(const Query& query, std::span<const uint32_t> rows, double* distances,

@@ -31,6 +31,10 @@ class Embedding {
   // Each writes a row's position, of space().axis_count() values. A zero vector under cosine must be equally far from
   // everything, so a stored one lies on an axis of its own and a query at the origin.
   void Locate(size_t row, std::span<double> position) const;
+  Query LocateStored(size_t row, std::span<double> position) const {
+    if (space_.has_positions()) Locate(row, position);
+    return {.rows = &rows_, .row = row, .position = position};
+  }
   Query LocateQuery(size_t row, std::span<double> position) const;
 
   // Calls `visit(query)` on all cores, with each row at its stored position.
@@ -38,10 +42,7 @@ class Embedding {
   void ForEach(Visit visit) const {
     ParallelFor(size(), (size_t{1} << 16) / space_.axis_count(), [&](size_t begin, size_t end) {
       std::vector<double> position(space_.axis_count());
-      for (size_t row = begin; row < end; ++row) {
-        if (space_.has_positions()) Locate(row, position);
-        visit(Query{.rows = &rows_, .row = row, .position = position});
-      }
+      for (size_t row = begin; row < end; ++row) visit(LocateStored(row, position));
     });
   }
 

@@ -70,8 +70,7 @@ void Frame::Compact(const Query& row, float* out) const {
 Frame::Gauge Frame::CompactQuery(const Query& query, double distance, float* out) const {
   if (ruler().norm != Norm::kDot) {
     Compact(query, out);
-    const float length = LengthOf(distance);
-    return {.limit = length < Probe::kFar ? length : kInfinity};
+    return {.limit = LimitFor(distance)};
   }
   double largest = 0;
   double offset = 0;
@@ -94,8 +93,9 @@ Frame::Gauge Frame::CompactQuery(const Query& query, double distance, float* out
   return {.limit = std::max(scaled(distance + offset), -Probe::kFar) + slack, .slack = slack};
 }
 
-float Frame::LengthOf(double distance) const {
-  return static_cast<float>(std::min(space_.LengthOf(distance) * per_unit_, kClamp));
+float Frame::LimitFor(double distance) const {
+  const double length = space_.LengthOf(distance) * per_unit_;
+  return length < Probe::kFar ? static_cast<float>(length) : kInfinity;
 }
 
 // With e the rounding of a float, a computed length is off by at most (axes + 4) e of itself plus 2 e of the query's
@@ -112,7 +112,7 @@ void Frame::Start(double distance, Probe& probe) const {
   float offset = 0;
   for (const float value : probe.query) offset += std::abs(value);
   probe.slack = offset < Probe::kFar ? 6 * rounding_ * offset + Probe::kUnderflow : Probe::kFar;
-  probe.Start(LengthOf(distance));
+  probe.Start(LimitFor(distance));
 }
 
 }  // namespace knn

@@ -23,6 +23,8 @@ class Frame {
   Ruler ruler() const { return space_.metric().ruler; }
   // The share of its L1 norm by which a copy may be off.
   float rounding() const { return rounding_; }
+  // What a length is multiplied by.
+  double per_unit() const { return per_unit_; }
   size_t bytes() const { return BytesOf(center_); }
 
   // Writes the copy of one row.
@@ -36,14 +38,15 @@ class Frame {
   // Writes the copy of a query. Under dot that is not centred, and is of length 1 at most.
   Gauge CompactQuery(const Query& query, double distance, float* out) const;
 
+  // The length on the copies that stands for a distance, or infinity if it is too great to prune by. Not under dot.
+  float LimitFor(double distance) const;
+
   // Tells `probe` how to measure, which is all that finding its home needs.
   void Aim(Probe& probe) const;
   // Readies `probe` for a query whose copy is already in probe.query, and for rows no farther than `distance`.
   void Start(double distance, Probe& probe) const;
 
  private:
-  float LengthOf(double distance) const;
-
   const Space& space_;
   std::vector<double> center_;
   float rounding_;

@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "core/data/status.h"
+#include "core/features/lsh_spec.h"
 #include "core/features/whitening.h"
 #include "core/metric/metric.h"
 #include "knn/v1/limits.h"
@@ -107,8 +108,10 @@ absl::Status ResolveScaling(v1::CollectionSpec& spec) {
 absl::Status ResolveIndex(v1::CollectionSpec& spec) {
   if (spec.index().kind_case() == v1::Index::KIND_NOT_SET) spec.mutable_index()->mutable_auto_();
   const std::vector<v1::Index::KindCase> indexes = IndexesFor(spec);
-  if (spec.index().has_auto_() || std::ranges::count(indexes, spec.index().kind_case()) > 0) return absl::OkStatus();
-  return Invalid("a {} cannot search {}s under {}; the indexes that can are auto, {}", NameOf(spec.index().kind_case()),
+  if (spec.index().has_auto_() || std::ranges::count(indexes, spec.index().kind_case()) > 0) {
+    return spec.index().has_lsh() ? ResolveLsh(spec) : absl::OkStatus();
+  }
+  return Invalid("{} cannot search {}s under {}; the indexes that can are auto, {}", NameOf(spec.index().kind_case()),
                  NounFor(spec.features_case()), NameOf(spec.metric().kind_case()), ListNames(indexes));
 }
 

@@ -55,6 +55,10 @@ class Space {
   // From a total of the reference to a distance, and from a distance to the length between two positions.
   double DistanceOf(double total) const;
   double LengthOf(double distance) const;
+  double DistanceOfLength(double length) const {
+    return metric_.mapping == Mapping::kUnit || metric_.mapping == Mapping::kSphere ? DistanceOf(length * length)
+                                                                                    : length;
+  }
 
  private:
   std::shared_ptr<const Schema> schema_;

@@ -25,7 +25,7 @@ class CodeTable {
   // Row i of the result is row order[i] of this.
   CodeTable InOrder(std::span<const uint32_t> order) const;
 
-  // Appends the probe's hits among `rows`. Only under kL2 and kDot.
+  // Appends the probe's hits among `rows`. Not under kMax.
   void Rescan(const CodeKernels& kernels, std::span<const CodeHit> rows, CodeProbe& probe) const {
     kernels.rescan(quads_.data(), stride_, coded_.data(), rows, probe);
   }

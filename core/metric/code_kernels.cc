@@ -95,24 +95,24 @@ void ScanCodes(const uint32_t* words, size_t quads, std::span<const CodeBlock> b
 
 template <Norm kNorm>
 void Rescan(const uint32_t* table, size_t quads, const Coded* coded, std::span<const CodeHit> rows, CodeProbe& probe) {
-  constexpr size_t kAhead = 4;
+  const size_t ahead = 4 + 384 / quads;
   const auto fetch = [&](size_t i) {
     if (i >= rows.size()) return;
     Prefetch(std::span(table + rows[i].row * quads, quads));
     Prefetch(&coded[rows[i].row]);
   };
-  for (size_t i = 0; i < kAhead; ++i) fetch(i);
+  for (size_t i = 0; i < ahead; ++i) fetch(i);
   for (size_t first = 0; first < rows.size(); first += kLanes) {
     const size_t count = std::min(kLanes, rows.size() - first);
     HWY_ALIGN_MAX int32_t matches[kLanes] = {};
     HWY_ALIGN_MAX float fields[3][kLanes] = {};
     for (size_t lane = 0; lane < count; ++lane) {
-      fetch(first + lane + kAhead);
+      fetch(first + lane + ahead);
       const uint32_t row = rows[first + lane].row;
       Ints total = hn::Zero(kInt);
       for (size_t i = 0; i < quads; i += kLanes) {
-        total = AddProducts(total, hn::BitCast(kInt, hn::Load(kUint, table + row * quads + i)),
-                            hn::BitCast(kInt, hn::Load(kUint, probe.quads + i)));
+        total = MatchCodes<kNorm>::Step(total, hn::BitCast(kInt, hn::Load(kUint, table + row * quads + i)),
+                                        hn::BitCast(kInt, hn::Load(kUint, probe.quads + i)));
       }
       matches[lane] = hn::GetLane(hn::SumOfLanes(kInt, total)) + probe.first_match;
       fields[0][lane] = coded[row].step;
@@ -199,7 +199,7 @@ void Multiply(const float* blocks, size_t block_count, size_t axes, const float*
 // NOLINTBEGIN(google-readability-casting): it takes the functions' addresses for casts.
 template <Norm kNorm>
 constexpr CodeKernels kCodeKernels = {.scan = &ScanCodes<kNorm>,
-                                      .rescan = kNorm == Norm::kL2 || kNorm == Norm::kDot ? &Rescan<kNorm> : nullptr,
+                                      .rescan = kNorm == Norm::kMax ? nullptr : &Rescan<kNorm>,
                                       .quantize = &Quantize<kNorm>,
                                       .largest = Largest,
                                       .multiply = Multiply,

@@ -76,7 +76,7 @@ struct Rounding {
 struct CodeKernels {
   // Appends the hits of up to kMostCodeProbes probes in up to 32 consecutive blocks.
   void (*scan)(const uint32_t* words, size_t quads, std::span<const CodeBlock> blocks, std::span<CodeProbe> probes);
-  // Appends the hits among some of the rows of a table, each `quads` long and padded. Only under kL2 and kDot.
+  // Appends the hits among some of the rows of a table, each `quads` long and padded. Not under kMax.
   void (*rescan)(const uint32_t* table, size_t quads, const Coded* coded, std::span<const CodeHit> rows,
                  CodeProbe& probe);
 

@@ -55,10 +55,16 @@ std::vector<v1::Metric::KindCase> MetricsFor(FeatureKind kind) {
 std::vector<v1::Index::KindCase> IndexesFor(const v1::CollectionSpec& spec) {
   using enum v1::Index::KindCase;
   const Norm norm = TraitsOf(spec.metric()).ruler.norm;
+  if (norm == Norm::kDot) return {kFlat};
   // A tree's bounds need the triangle inequality and dense centres, and a box needs gaps along axes.
-  if (norm == Norm::kDot || spec.has_sparse() || spec.has_tokens()) return {kFlat};
-  if (IsCount(norm)) return {kFlat, kBallTree, kVpTree};
+  if (spec.has_sparse() || spec.has_tokens()) return {kFlat, kLsh};
+  if (IsCount(norm)) return {kFlat, kBallTree, kVpTree, kLsh};
+  if (norm == Norm::kL1 || norm == Norm::kL2) return {kFlat, kKdTree, kBallTree, kVpTree, kLsh};
   return {kFlat, kKdTree, kBallTree, kVpTree};
+}
+
+bool HashesHaveNeighbors(const v1::CollectionSpec& spec) {
+  return spec.metric().has_hamming() ? spec.has_bits() : !spec.metric().has_jaccard();
 }
 
 std::string NameOf(v1::Metric::KindCase metric) { return v1::Metric::descriptor()->FindFieldByNumber(metric)->name(); }

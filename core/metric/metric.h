@@ -29,8 +29,11 @@ MetricTraits TraitsOf(const v1::Metric& metric);
 // The metrics of a kind of features, the default first.
 std::vector<v1::Metric::KindCase> MetricsFor(FeatureKind kind);
 
-// The indexes that give right answers for the spec's features and metric, `flat` first and without `auto`.
+// The indexes that suit the spec's features and metric: `flat`, any trees, and then any that are approximate.
 std::vector<v1::Index::KindCase> IndexesFor(const v1::CollectionSpec& spec);
+
+// Whether a hash of LSH has a second choice, for more probes to try.
+bool HashesHaveNeighbors(const v1::CollectionSpec& spec);
 
 // The name that users know a metric or an index by, such as "kd-tree".
 std::string NameOf(v1::Metric::KindCase metric);

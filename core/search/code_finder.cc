@@ -191,8 +191,7 @@ class CodeFinder::Group {
 
   // Takes in what ScanStretch left.
   void Sift(size_t first, size_t end, Probes& probes, const Effort& effort) {
-    effort_.distances += effort.distances;
-    effort_.work += effort.work;
+    effort_ += effort;
     for (size_t i = first; i < end; ++i) {
       Seeker& seeker = seekers_[i];
       for (const CodeHit& hit : probes.last()[i].hits) {

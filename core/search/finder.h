@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -25,13 +26,25 @@ struct Pass {
   const RowMask& mask;
   size_t k;
   std::span<const Ask> asks;
+  std::optional<double> recall = std::nullopt;  // In place of an approximate index's own. At 1 the pass is exact.
 };
 
 // What finders have done, over all the passes of a workspace.
 struct Effort {
+  Effort& operator+=(const Effort& other) {
+    distances += other.distances;
+    refined += other.refined;
+    work += other.work;
+    lookups += other.lookups;
+    scans += other.scans;
+    return *this;
+  }
+
   uint64_t distances = 0;  // Rows compared with a query, in any form.
   uint64_t refined = 0;    // Rows that the reference then measured.
   uint64_t work = 0;       // The steps taken, each about as long as scoring one axis of a block.
+  uint64_t lookups = 0;    // Of buckets.
+  uint64_t scans = 0;      // Queries that an approximate index left to an exact scan.
 };
 
 // One thread's scratch space, and the rows that its last pass proposed.
@@ -67,6 +80,9 @@ class Finder {
   // Proposes, for each query in turn, rows that include all of its answer in this segment. Up to kMostPlaced of them
   // come nearly in order.
   virtual void Propose(const Pass& pass, Workspace& workspace) const = 0;
+
+  // An approximate finder may leave some of the answer out, but for a query with no bound it proposes k rows or all.
+  virtual bool is_exact() const { return true; }
 
   // As in Index.
   virtual size_t tile() const { return 1; }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/search/block_finder.h"
+#include "core/search/lsh/build.h"
 #include "core/search/scan_choice.h"
 #include "core/search/trial.h"
 
@@ -50,8 +51,10 @@ Trial BestTree(const Embedding& rows, std::span<const Kind> trees, std::string& 
 
 BuiltFinder BuildFinder(const Embedding& rows, IndexChoice& choice) {
   const Schema& schema = rows.space().schema();
-  const std::vector<Kind> valid = IndexesFor(schema.spec());
+  std::vector<Kind> valid = IndexesFor(schema.spec());
+  std::erase(valid, v1::Index::kLsh);
   choice.index = schema.spec().index().has_auto_() ? v1::Index::kFlat : schema.spec().index().kind_case();
+  if (choice.index == v1::Index::kLsh) return BuildLsh(rows, choice);
   if (!schema.spec().index().has_auto_()) return Build(rows, choice.index);
   if (valid.size() == 1 || rows.size() <= 2 * kBlockRows) {
     choice.reason =

@@ -33,10 +33,11 @@ uint32_t QueryOf(Ticket ticket) { return static_cast<uint32_t>(ticket); }
 // Answers queries a group at a time. One per thread.
 class Searcher {
  public:
-  Searcher(const Snapshot& snapshot, const Embedding& queries, Eligible eligible, size_t most_queries)
+  Searcher(const Snapshot& snapshot, const Embedding& queries, const SearchOptions& options, size_t most_queries)
       : snapshot_(snapshot),
         queries_(queries),
-        eligible_(eligible),
+        eligible_(options.eligible),
+        recall_(options.recall),
         axes_(snapshot.space().axis_count()),
         positions_(most_queries * axes_),
         asks_(most_queries),
@@ -84,7 +85,8 @@ class Searcher {
     segment.finder().Propose({.rows = segment.embedding(),
                               .mask = view.mask(eligible_),
                               .k = k,
-                              .asks = std::span(asks_).first(group.size())},
+                              .asks = std::span(asks_).first(group.size()),
+                              .recall = recall_},
                              workspace_);
     for (size_t i = 0; i < group.size(); ++i) {
       refiner_.Offer(source, workspace_.proposed(i), asks_[i].query, candidates_[i]);
@@ -95,6 +97,7 @@ class Searcher {
   const Snapshot& snapshot_;
   const Embedding& queries_;
   Eligible eligible_;
+  std::optional<double> recall_;
   size_t axes_;
   Buffer<double> positions_;
   std::vector<Ask> asks_;
@@ -109,10 +112,10 @@ std::vector<Ticket> Schedule(const Snapshot& snapshot, const Embedding& queries,
   std::iota(order.begin(), order.end(), MakeTicket(0, Index::kNoHome));
   const Segment& first = snapshot.views().front().segment();
   const bool pays = order.size() >= kSortedQueries && first.choice().index != v1::Index::kFlat &&
-                    first.finder().bytes() > kCachedBytes;
+                    first.finder().is_exact() && first.finder().bytes() > kCachedBytes;
   if (!options.sort_by_home.value_or(pays)) return order;
   ParallelFor(order.size(), 1024, [&](size_t begin, size_t end) {
-    Searcher searcher(snapshot, queries, Eligible::kAll, kSmallestGroup);
+    Searcher searcher(snapshot, queries, options, kSmallestGroup);
     for (size_t i = begin; i < end; i += kSmallestGroup) {
       searcher.AddHomes(std::span(order).subspan(i, std::min(kSmallestGroup, end - i)));
     }
@@ -179,7 +182,7 @@ absl::StatusOr<NeighborLists> Search(const Snapshot& snapshot, const Embedding& 
   std::atomic<bool> cancelled = false;
   ParallelFor((order.size() + group - 1) / group, std::max<size_t>(Grain(snapshot) / group, 1),
               [&](size_t begin, size_t end) {
-                Searcher searcher(snapshot, queries, options.eligible, group);
+                Searcher searcher(snapshot, queries, options, group);
                 uint64_t polled_at = 0;
                 for (size_t number = begin; number < end && !cancelled.load(std::memory_order_relaxed); ++number) {
                   for (const Ticket next : group_at(number + 1)) first_finder.Prefetch(HomeOf(next));
@@ -195,6 +198,9 @@ absl::StatusOr<NeighborLists> Search(const Snapshot& snapshot, const Embedding& 
               });
   if (cancelled) return absl::CancelledError("the search was cancelled");
   if (!counts.empty()) lists.Shorten(counts);
+  lists.is_exact = options.recall == 1 || std::ranges::all_of(snapshot.views(), [](const SegmentView& view) {
+                     return view.segment().finder().is_exact();
+                   });
   lists.distances_computed = computed;
   lists.rows_refined = refined;
   return lists;

@@ -1,4 +1,4 @@
-// Exact search of a snapshot: each segment's finder filters, and the float64 reference ranks what is left.
+// Search of a snapshot: each segment's finder filters, and the float64 reference ranks what is left.
 #pragma once
 
 #include <functional>
@@ -20,6 +20,7 @@ struct SearchOptions {
   // If set, polled from any thread. The search stops soon after it returns true.
   std::function<bool()> is_cancelled = nullptr;
   double radius = std::numeric_limits<double>::infinity();  // Inclusive.
+  std::optional<double> recall = std::nullopt;              // As in Pass.
   // Whether to work through the batch in the order of the index, which changes no answer. By default, where it pays.
   std::optional<bool> sort_by_home = std::nullopt;
 };
@@ -38,6 +39,7 @@ struct NeighborLists {
 
   Buffer<Neighbor> neighbors;    // One query's after another's.
   std::vector<uint32_t> starts;  // Where each query's begin, and where the last one's end.
+  bool is_exact = true;
   uint64_t distances_computed = 0;
   uint64_t rows_refined = 0;  // Those that the filters left to the reference.
 };

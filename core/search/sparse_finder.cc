@@ -1,6 +1,6 @@
-// Every sparse metric falls as the product of the query and a row grows. Posting lists add up that product for the rows
-// that overlap the query, a window of rows at a time, and the reference measures those that it lets in. Lists that
-// together cannot bring a row in, such as those of common words, are not read.
+// Posting lists add up the product of the query with the rows that overlap it, a window of rows at a time, and the
+// reference measures those that it lets in. Lists that together cannot bring a row in, such as those of common words,
+// are not read.
 #include "core/search/sparse_finder.h"
 
 #include <algorithm>
@@ -10,71 +10,15 @@
 #include <utility>
 
 #include "core/index/postings.h"
-#include "core/metric/sparse_reference.h"
+#include "core/search/best.h"
+#include "core/search/sparse_weights.h"
 
 namespace knn {
 namespace {
 
 constexpr size_t kWindowRows = 2048;
-// Over all the rounding of a product, as a share of the two lengths' product.
-constexpr double kProductError = 1e-6;
 // Lists are left unread only up to this share of the product that a row needs. Beyond, too many rows are let in.
 constexpr double kUnreadShare = 0.4;
-
-enum class Kind { kCosine, kDot, kEuclidean, kJaccard };
-
-Kind KindOf(const MetricTraits& metric) {
-  if (metric.ruler.norm == Norm::kDot) return Kind::kDot;
-  if (metric.ruler.norm == Norm::kJaccard) return Kind::kJaccard;
-  return metric.mapping == Mapping::kUnit ? Kind::kCosine : Kind::kEuclidean;
-}
-
-// The lists hold weights: 1 under jaccard, a unit vector's values under cosine, and otherwise the values.
-struct Weights {
-  Weights(Kind kind, const SparseRows& rows, size_t row)
-      : is_set(kind == Kind::kJaccard), squares(is_set ? rows.end(row) - rows.begin(row) : SquaresOf(rows, row)) {
-    if (kind == Kind::kCosine && squares > 0) factor = 1 / std::sqrt(std::exchange(squares, 1));
-  }
-  double Of(float value) const { return is_set ? 1 : value * factor; }
-
-  bool is_set;
-  double squares;
-  double factor = 1;
-};
-
-// The k best rows that have been measured, by distance and then by row, which is by id.
-class Best {
- public:
-  Best(size_t k, double bound) : k_(k), bound_(bound) {}
-
-  double bound() const { return bound_; }
-
-  // Returns whether the row is among them.
-  bool Offer(double distance, uint32_t row) {
-    if (distance > bound_ || (heap_.size() == k_ && std::pair(distance, row) > heap_.front())) return false;
-    if (heap_.size() == k_) {
-      std::ranges::pop_heap(heap_);
-      heap_.pop_back();
-    }
-    heap_.emplace_back(distance, row);
-    std::ranges::push_heap(heap_);
-    if (heap_.size() == k_) bound_ = heap_.front().first;
-    return true;
-  }
-
-  void Propose(Workspace& workspace) {
-    std::ranges::sort_heap(heap_);
-    workspace.Propose(heap_.size(), [&](uint32_t* out) {
-      std::ranges::transform(heap_, out, &std::pair<double, uint32_t>::second);
-      return heap_.size();
-    });
-  }
-
- private:
-  size_t k_;
-  double bound_;
-  std::vector<std::pair<double, uint32_t>> heap_;
-};
 
 // One entry of a query, and what is left of its list.
 struct Term {
@@ -87,10 +31,10 @@ class SparseFinder final : public Finder {
  public:
   explicit SparseFinder(const Embedding& rows)
       : metric_(rows.space().metric()),
-        kind_(KindOf(metric_)),
+        kind_(SparseMetricOf(metric_)),
         squares_(rows.size()),
         postings_(Invert(rows.rows().sparse)) {
-    if (kind_ != Kind::kEuclidean && kind_ != Kind::kJaccard) return;
+    if (kind_ != SparseMetric::kEuclidean && kind_ != SparseMetric::kJaccard) return;
     by_size_.resize(rows.size());
     std::iota(by_size_.begin(), by_size_.end(), 0);
     std::ranges::stable_sort(by_size_, {}, [this](uint32_t row) { return SizeOf(row); });
@@ -99,7 +43,7 @@ class SparseFinder final : public Finder {
   void Propose(const Pass& pass, Workspace& workspace) const override {
     for (const Ask& ask : pass.asks) {
       const SparseReference reference(metric_, ask.query.rows->sparse, ask.query.row);
-      const Weights weights(kind_, ask.query.rows->sparse, ask.query.row);
+      const SparseWeights weights(kind_, ask.query.rows->sparse, ask.query.row);
       Best best(pass.k, ask.bound);
       std::vector<Term> terms = TermsOf(ask.query, weights);
       SearchOverlapping(pass, reference, weights.squares, terms, best, workspace.effort);
@@ -113,7 +57,7 @@ class SparseFinder final : public Finder {
  private:
   // Also fills in squares_ and its extremes.
   Postings Invert(const SparseRows& rows) {
-    std::vector<Weights> weights;
+    std::vector<SparseWeights> weights;
     weights.reserve(squares_.size());
     for (size_t row = 0; row < squares_.size(); ++row) squares_[row] = weights.emplace_back(kind_, rows, row).squares;
     extremes_ = std::ranges::minmax(squares_);
@@ -122,20 +66,22 @@ class SparseFinder final : public Finder {
 
   // Rows that do not overlap a query are the farther from it the greater this is, and tie where it is equal.
   double SizeOf(uint32_t row) const {
-    return kind_ == Kind::kEuclidean ? squares_[row] : kind_ == Kind::kJaccard ? std::min(squares_[row], 1.0) : 0;
+    return kind_ == SparseMetric::kEuclidean ? squares_[row]
+           : kind_ == SparseMetric::kJaccard ? std::min(squares_[row], 1.0)
+                                             : 0;
   }
 
   // The least product at which a row with these squared weights can be within the bound. It does not rise as they fall,
   // but for rounding, which a caller allows for.
   double NeededProduct(double bound, double query_squares, double row_squares) const {
     switch (kind_) {
-      case Kind::kCosine:
+      case SparseMetric::kCosine:
         return 1 - bound;
-      case Kind::kDot:
+      case SparseMetric::kDot:
         return -bound;
-      case Kind::kEuclidean:
+      case SparseMetric::kEuclidean:
         return ((query_squares + row_squares) * (1 - kProductError) - bound * bound) / 2;
-      case Kind::kJaccard:
+      case SparseMetric::kJaccard:
         break;
     }
     const double similarity = std::max(1 - bound, 0.0);
@@ -143,7 +89,7 @@ class SparseFinder final : public Finder {
   }
 
   // Those that add the least for their length come first.
-  std::vector<Term> TermsOf(const Query& query, const Weights& weights) const {
+  std::vector<Term> TermsOf(const Query& query, const SparseWeights& weights) const {
     const SparseRows& rows = query.rows->sparse;
     std::vector<Term> terms;
     for (size_t entry = rows.begin(query.row); entry < rows.end(query.row); ++entry) {
@@ -229,7 +175,7 @@ class SparseFinder final : public Finder {
   }
 
   MetricTraits metric_;
-  Kind kind_;
+  SparseMetric kind_;
   Buffer<double> squares_;  // Of each row's weights.
   std::ranges::minmax_result<double> extremes_{};
   Postings postings_;

@@ -20,19 +20,28 @@ std::vector<RowRef> Spread(size_t rows, size_t count) {
   return refs;
 }
 
-uint64_t RefiningWork(const Embedding& rows) { return 20 + 2 * rows.space().axis_count(); }
-
-// The queries are among the rows, so each asks for one neighbour more.
-double CountWork(const Finder& finder, const Embedding& rows) {
+std::vector<Ask> AsksFrom(const Embedding& rows, size_t count, std::vector<double>& positions) {
   const size_t axes = rows.space().axis_count();
-  const std::vector<RowRef> refs = Spread(rows.size(), std::min(kTrialQueries, rows.size()));
-  std::vector<double> positions(refs.size() * axes);
+  const std::vector<RowRef> refs = Spread(rows.size(), count);
+  positions.resize(count * axes);
   std::vector<Ask> asks;
   asks.reserve(refs.size());
   for (const RowRef ref : refs) {
     asks.push_back({.query = rows.LocateQuery(ref.row, std::span(positions).subspan(asks.size() * axes, axes)),
                     .bound = std::numeric_limits<double>::infinity()});
   }
+  return asks;
+}
+
+uint64_t RefiningWork(const Embedding& rows) {
+  return 20 + 2 * rows.space().axis_count() + rows.space().schema().length() / 4 +
+         16 * rows.rows().sparse.entry_count() / rows.size();
+}
+
+// The queries are among the rows, so each asks for one neighbour more.
+double CountWork(const Finder& finder, const Embedding& rows) {
+  std::vector<double> positions;
+  const std::vector<Ask> asks = AsksFrom(rows, std::min(kTrialQueries, rows.size()), positions);
   const RowMask all(rows.size(), [](size_t /*row*/) { return true; });
   Workspace workspace;
   finder.Propose({.rows = rows, .mask = all, .k = std::min(kTrialK + 1, rows.size()), .asks = asks}, workspace);

@@ -10,6 +10,9 @@ namespace knn {
 // `count` of the rows in order, spread over all of them without a period that the data could share.
 std::vector<RowRef> Spread(size_t rows, size_t count);
 
+// That many of the rows as queries with no bound. `positions` holds what they refer to.
+std::vector<Ask> AsksFrom(const Embedding& rows, size_t count, std::vector<double>& positions);
+
 // The work of the reference on one row.
 uint64_t RefiningWork(const Embedding& rows);
 
