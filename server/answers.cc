@@ -49,14 +49,11 @@ absl::StatusOr<Rows> ReadQueries(const Snapshot& snapshot, const v1::Features& q
   }
   KNN_RETURN_IF_ERROR(CheckCount("the number of ids", query.ids().values_size(), limits::kRowsPerRequest));
   std::vector<RowRef> refs;
-  size_t values = 0;
   for (const std::string_view id : IdsOf(query)) {
     const std::optional<RowRef> ref = snapshot.Find(id);
     if (!ref) return Error(absl::StatusCode::kNotFound, "row {}: there is no point {}", refs.size(), Quote(id));
     refs.push_back(*ref);
-    values += snapshot.points(*ref).rows.value_count(ref->row);
   }
-  KNN_RETURN_IF_ERROR(CheckCount("the number of values in the points named", values, limits::kValuesByIds));
   return snapshot.GatherRows(refs);
 }
 

@@ -84,7 +84,7 @@ std::shared_ptr<const Snapshot> Collection::SnapshotForQueries() {
   if (!state->must_refit_for_queries(options_)) return SnapshotOf(state);
   // Another query, or the builder, may get there first.
   journal_->Build([&](const State& now) {
-    return now.snapshot.space().fit().version() < state->sequence && now.must_refit_for_queries(options_)
+    return now.snapshot.space().fit().version() <= state->sequence && now.must_refit_for_queries(options_)
                ? now.PlanSettling()
                : std::nullopt;
   });

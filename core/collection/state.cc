@@ -54,7 +54,7 @@ void State::Refit(const std::shared_ptr<const Schema>& schema, bool frozen) {
   snapshot.Rebuild(schema, [&](const Rows& rows) {
     v1::Fit fit = FitRows(schema, rows);
     fit.set_version(sequence);
-    fit.set_frozen(frozen);
+    fit.set_frozen(frozen && rows.size > 0);
     return fit;
   });
   changed_rows = 0;

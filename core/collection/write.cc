@@ -107,7 +107,7 @@ absl::StatusOr<Points> Updated(const Snapshot& snapshot, const std::vector<v1::P
     }
     refs.push_back(*ref);
   }
-  points.rows = snapshot.GatherRows(refs);
+  KNN_ASSIGN_OR_RETURN(points.rows, snapshot.GatherRows(refs));
   return points;
 }
 

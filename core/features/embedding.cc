@@ -47,14 +47,20 @@ void Embedding::Locate(size_t row, std::span<double> position) const {
   if (!rows_.strings.empty()) return LocateCharacters(rows_.strings[row], position);
   std::ranges::fill(position.subspan(rows_.width), 0);
   for (size_t slot = 0; slot < axes_.size(); ++slot) {
-    const uint32_t axis = AxisOf(slot, row);
     if (space_.metric().ruler.norm == Norm::kHamming) {
-      position[rows_.width + slot] = axis;
-    } else if (axis != Space::kNoAxis) {
+      position[rows_.width + slot] = NumberOf(slot, row);
+    } else if (const uint32_t axis = AxisOf(slot, row); axis != Space::kNoAxis) {
       position[axis] = 1;
     }
   }
   space_.Finish(position);
+}
+
+// One that the fit has not seen gets 52 bits of its hash, below all the others.
+double Embedding::NumberOf(size_t slot, size_t row) const {
+  const uint32_t axis = AxisOf(slot, row);
+  if (axis != Space::kNoAxis || !rows_.categories[slot].has(row)) return axis;
+  return -1 - static_cast<double>(std::hash<std::string_view>()(rows_.categories[slot][row]) >> 12);
 }
 
 Query Embedding::LocateQuery(size_t row, std::span<double> position) const {

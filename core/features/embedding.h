@@ -65,6 +65,8 @@ class Embedding {
  private:
   void MeasureTotals(std::span<const double> query, std::span<const uint32_t> rows, double* totals,
                      Buffer<double>& scratch) const;
+  // Under hamming, the number for a row's category.
+  double NumberOf(size_t slot, size_t row) const;
   uint32_t AxisOf(size_t slot, size_t row) const {
     const uint32_t code = rows_.categories[slot].codes[row];
     return code == CodedColumn::kMissing ? axes_[slot].back() : axes_[slot][code];

@@ -144,6 +144,10 @@ bool NeedsFit(const Schema& schema) {
 
 bool SharesFit(const Schema& a, const Schema& b) {
   if (a.spec().scaling() != b.spec().scaling() || FitsCovariance(a) != FitsCovariance(b)) return false;
+  // These take only some values, and a median of points that are gone may not be one.
+  const v1::Metric& metric = b.spec().metric();
+  if ((metric.has_jaccard() || metric.has_haversine()) && metric.kind_case() != a.spec().metric().kind_case())
+    return false;
   for (size_t feature = 0; FitsCovariance(a) && feature < a.feature_count(); ++feature) {
     if (a.weight(feature) != b.weight(feature)) return false;
   }

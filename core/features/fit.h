@@ -12,7 +12,7 @@ namespace knn {
 // Whether distances depend on the points as a whole. They do not for unscaled vectors, unless a covariance is fitted.
 bool NeedsFit(const Schema& schema);
 
-// Whether a fit made under one schema means the same under another, which differs from it only in settings.
+// Whether a fit made under schema `a` serves under `b`, which differs from it only in settings.
 bool SharesFit(const Schema& a, const Schema& b);
 
 // The fit that scikit-learn's median imputer, scaler and one-hot encoder would make. It does not depend on the order of

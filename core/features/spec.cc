@@ -127,8 +127,9 @@ absl::StatusOr<v1::CollectionSpec> UpdateSpec(v1::CollectionSpec spec, const v1:
   settings.clear_collection();
   KNN_RETURN_IF_ERROR(CheckAllKnown(settings));
   if (settings.ByteSizeLong() == 0) return Invalid("the request names no setting to change");
+  const bool could_scale = CanScale(spec);
   if (request.has_metric()) *spec.mutable_metric() = request.metric();
-  if (!CanScale(spec)) spec.set_scaling(v1::SCALING_NONE);
+  if (!could_scale || !CanScale(spec)) spec.clear_scaling();
   if (request.scaling() != v1::SCALING_UNSPECIFIED) spec.set_scaling(request.scaling());
   if (request.has_index()) *spec.mutable_index() = request.index();
   if (request.default_k() != 0) spec.set_default_k(request.default_k());

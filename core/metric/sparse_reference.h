@@ -28,9 +28,10 @@ class SparseReference {
   double Apart(double row_squares) const;
 
  private:
-  // Calls `visit(a, b)` in order with the query's and the row's value, or 0, wherever either has an entry.
+  // Calls `visit(a, b)` in order with the query's and the row's value, or 0, wherever either has an entry. With `skip`,
+  // it may pass over entries that only the query has, so that a long query does not make a short row dear.
   template <typename Visit>
-  void Merge(const SparseRows& rows, size_t row, Visit visit) const;
+  void Merge(const SparseRows& rows, size_t row, bool skip, Visit visit) const;
   // The sum of the squared gaps, after each side is multiplied by its factor.
   double SquaredGaps(const SparseRows& rows, size_t row, double query_factor, double row_factor) const;
 

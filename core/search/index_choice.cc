@@ -69,13 +69,15 @@ BuiltFinder BuildFinder(const Embedding& rows, IndexChoice& choice) {
   Trial tree = BestTree(sampled ? sample_rows : rows, std::span(valid).subspan(1), trees);
   Trial flat(rows, v1::Index::kFlat);
   choice.reason = fmt::format("steps of work for a sample query: flat {:.0f}", flat.work);
+  const double worth = WorthFloats(rows);
   // More rows never make a tree's work less.
-  if (sampled && tree.work < flat.work) {
+  if (sampled && worth * tree.work < flat.work) {
     tree = Trial(rows, tree.index);
     choice.reason += fmt::format(", {} {:.0f}", NameOf(tree.index), tree.work);
   }
   choice.reason += sampled ? fmt::format("; on just {} of the points, {}", kTrialRows, trees) : ", " + trees;
-  Trial& best = tree.work < flat.work ? tree : flat;
+  if (worth > 1) choice.reason += fmt::format("; a tree must do {} times less, for its memory", worth);
+  Trial& best = worth * tree.work < flat.work ? tree : flat;
   choice.index = best.index;
   return std::move(best.built);
 }

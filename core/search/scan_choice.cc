@@ -18,9 +18,8 @@ namespace {
 
 // With fewer rows, coding a query costs more than the codes save.
 constexpr size_t kCodedRows = 256;
-// Beyond this many axes floats take too much memory, unless codes prune very badly.
+// Beyond this many axes floats take too much memory.
 constexpr size_t kFloatAxes = 64;
-constexpr double kWorthFloats = 4;
 constexpr std::array<size_t, 7> kPrefixSizes = {256, 192, 160, 128, 96, 64, 32};
 
 BuiltFinder WithoutPrefix(const Coding& coding, const CodeTable& full) {
@@ -77,6 +76,8 @@ bool TakesCodes(const Embedding& rows, size_t fewest_axes) {
 
 }  // namespace
 
+double WorthFloats(const Embedding& rows) { return TakesCodes(rows, kFloatAxes + 1) ? 4 : 1; }
+
 BuiltFinder BuildScan(const Embedding& rows) {
   if (rows.space().schema().is_sparse()) return BuildSparseFinder(rows);
   if (!TakesCodes(rows, Coding::kFewestAxes)) return BuildBlockFinder(rows, v1::Index::kFlat);
@@ -84,7 +85,7 @@ BuiltFinder BuildScan(const Embedding& rows) {
   const size_t axes = rows.space().axis_count();
   const auto float_work = static_cast<double>(BlockCount(rows.size()) * axes + 11 * RefiningWork(rows));
   if (rows.space().metric().ruler.norm != Norm::kDot &&
-      CountWork(*coded.finder, rows) > (axes > kFloatAxes ? kWorthFloats : 1) * float_work) {
+      CountWork(*coded.finder, rows) > WorthFloats(rows) * float_work) {
     return BuildBlockFinder(rows, v1::Index::kFlat);
   }
   return coded;

@@ -1,5 +1,5 @@
-// What `flat` is for some rows. For both, there is at least one row, they are in id order, and their space must outlive
-// the finder.
+// What `flat` is for some rows. Throughout, there is at least one row, they are in id order, and their space must
+// outlive the finder.
 #pragma once
 
 #include "core/search/finder.h"
@@ -11,5 +11,8 @@ BuiltFinder BuildScan(const Embedding& rows);
 
 // A scan that is quick to build.
 BuiltFinder BuildQuickScan(const Embedding& rows);
+
+// How many times less work an index over floats must do than a scan of codes, to be worth its memory.
+double WorthFloats(const Embedding& rows);
 
 }  // namespace knn

@@ -4,8 +4,10 @@
 #include <array>
 #include <utility>
 
+#include "core/data/status.h"
 #include "core/metric/sort.h"
 #include "core/search/id_cursor.h"
+#include "knn/v1/limits.h"
 
 namespace knn {
 namespace {
@@ -80,7 +82,10 @@ std::optional<RowRef> Snapshot::Find(std::string_view id) const {
   return std::nullopt;
 }
 
-Rows Snapshot::GatherRows(std::span<const RowRef> refs) const {
+absl::StatusOr<Rows> Snapshot::GatherRows(std::span<const RowRef> refs) const {
+  size_t values = 0;
+  for (const RowRef ref : refs) values += points(ref).rows.value_count(ref.row);
+  KNN_RETURN_IF_ERROR(CheckCount("the number of values in the points named", values, limits::kValuesByIds));
   std::vector<const Rows*> sources;
   sources.reserve(views_.size());
   for (const SegmentView& view : views_) sources.push_back(&view.segment().points().rows);

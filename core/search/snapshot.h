@@ -36,8 +36,8 @@ class Snapshot {
   size_t row_values() const { return views_.empty() ? space_->axis_count() : views_.front().segment().row_values(); }
 
   std::optional<RowRef> Find(std::string_view id) const;
-  // The features of some of its rows, in order.
-  Rows GatherRows(std::span<const RowRef> refs) const;
+  // The features of some of its rows, in order. Refuses over limits::kValuesByIds values.
+  absl::StatusOr<Rows> GatherRows(std::span<const RowRef> refs) const;
 
   // The points that pass, to be read and not written. If they are few, and `queries` searches for k are to come, it
   // copies them out where scanning just them is cheaper than searching past all the others.

@@ -98,6 +98,40 @@ TEST(AlterTest, AFrozenFitSeesTheWritesBeforeItAndNoneAfter) {
   EXPECT_THAT(rig.Search(At("", 0), 3), ElementsAre(Hit{"a", 0}, Hit{"b", 0.25}, Hit{"c", 1}));
 }
 
+TEST(AlterTest, AFrozenFitIsNotKeptWhereItMeansNothing) {
+  Rig rig(Text{"table { columns { name: 'x' } } scaling: SCALING_NONE"});
+  rig.Upsert({At("a", 5)});
+  Must(rig.TryAlter("freeze_fit: true"));
+  rig.Upsert({At("a", 1), RowPoint("b", {})});
+  Must(rig.TryAlter("metric { jaccard {} }"));
+  EXPECT_THAT(rig.Search(At("", 1), 2), ElementsAre(Hit{"a", 0}, Hit{"b", 0}));
+  rig.Delete({"a", "b"});
+  Must(rig.TryAlter("metric { euclidean {} }"));
+  rig.Upsert({At("a", 0), At("b", 10)});
+  EXPECT_THAT(rig.Search(At("", 0), 2), ElementsAre(Hit{"a", 0}, Hit{"b", 2})) << "z-scored, by a fit of these";
+}
+
+TEST(AlterTest, HammingTellsApartCategoriesThatAFrozenFitHasNotSeen) {
+  Rig rig(Text{"table { columns { name: 'c' type: COLUMN_TYPE_NOMINAL } } metric { hamming {} }"});
+  rig.Upsert({RowPoint("a", {{"c", "red"}})});
+  Must(rig.TryAlter("freeze_fit: true"));
+  rig.Upsert({RowPoint("b", {{"c", "green"}}), RowPoint("c", {{"c", "pink"}}), RowPoint("d", {})});
+  EXPECT_THAT(rig.Search(RowPoint("", {{"c", "pink"}}), 4),
+              ElementsAre(Hit{"c", 0}, Hit{"a", 1}, Hit{"b", 1}, Hit{"d", 1}));
+  EXPECT_THAT(rig.Search(RowPoint("", {}), 2), ElementsAre(Hit{"d", 0}, Hit{"a", 1}));
+}
+
+TEST(UpdateTest, RefusesToRewriteTooManyValuesAtOnce) {
+  Rig rig(Text{"vector { dimensions: 65536 } index { flat {} }"});
+  v1::UpdatePointsRequest request;
+  for (int i = 0; i < 257; ++i) {
+    rig.Upsert({VectorPoint(std::to_string(i), std::vector<float>(65536, i))});
+    *request.add_updates() = Text{"label: 'l' id: '" + std::to_string(i) + "'"};
+  }
+  v1::UpdatePointsResponse response;
+  EXPECT_THAT(rig.collection().Update(request, response), IsInvalid("values in the points named is 16842752"));
+}
+
 TEST(AlterTest, FollowsTheDiskAfterAChangeWhoseOutcomeIsUnknown) {
   for (const auto fault : {MemoryStore::Fault::kFailAndDiscard, MemoryStore::Fault::kFailButKeep}) {
     Rig rig(Text{"table { columns { name: 'x' } } scaling: SCALING_NONE"});

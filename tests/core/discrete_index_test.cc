@@ -83,6 +83,20 @@ TEST_P(SparseTest, MeasuresFewRowsWhenFewOverlap) {
   EXPECT_LE(rig.distances_computed(), 5);
 }
 
+TEST_P(SparseTest, MatchesBruteForceForAQueryFarLongerThanTheRows) {
+  const v1::CollectionSpec spec = Spec(Text{"sparse {}"}, v1::SCALING_NONE);
+  const std::vector<v1::Point> points =
+      Some(300, [&](const std::string& id) { return RandomDiscrete(id, spec, Shape::kGaussian, random_); });
+  Rig rig(spec);
+  rig.Upsert(points);
+  v1::Point query;
+  for (uint32_t key = 2; key < 900; ++key) {
+    query.mutable_sparse()->add_indices(key < 100 ? key * 28'000'000 : key * 3'000'001);
+    query.mutable_sparse()->add_values(static_cast<float>(key % 7) - 2.5F);
+  }
+  Check(rig, Oracle(spec, points), {query});
+}
+
 const std::vector<std::string> kMetricIndexes = {"flat", "ball_tree", "vp_tree"};
 
 INSTANTIATE_TEST_SUITE_P(All, CountTest, Under({"hamming {}", "jaccard {}"}, kMetricIndexes), CaseName);

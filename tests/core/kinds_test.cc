@@ -30,7 +30,7 @@ TEST(KindsTest, RefusesAnIndexThatWouldGiveWrongAnswersAndNamesTheOthers) {
                 IsInvalid("-tree cannot search vectors under dot; the indexes that can are auto, flat"));
     EXPECT_THAT(Resolve("tokens {} index { " + tree + " {} }"), IsInvalid("token sets under jaccard"));
   }
-  EXPECT_THAT(Resolve("bits { length: 8 } index { kd_tree {} }"), IsInvalid("are auto, flat, ball-tree, vp-tree"));
+  EXPECT_THAT(Resolve("bits { length: 8 } index { kd_tree {} }"), IsInvalid("are auto, flat, ball-tree, vp-tree, lsh"));
 }
 
 TEST(KindsTest, RefusesSettingsThatDoNotSuitTheFeatures) {

@@ -95,6 +95,25 @@ TEST_F(ChangesTest, DotTakesANegativeRadiusAndOnlyUniformWeights) {
               IsInvalid("must be uniform"));
 }
 
+TEST_F(ChangesTest, AnApproximateIndexSaysSoAndTakesAQuerysRecall) {
+  std::vector<v1::Point> points(2000);
+  for (size_t i = 0; i < points.size(); ++i)
+    points[i] = VectorPoint("", {static_cast<float>(i % 50), static_cast<float>(i) / 7});
+  Upsert(points);
+  const v1::Collection altered =
+      Call(&Collections::UpdateCollection, Text{"collection: 'c' index { lsh {} }"})->collection();
+  EXPECT_EQ(altered.spec().index().lsh().recall(), 0.95);
+  EXPECT_GE(altered.measured_recall(), 0.95);
+  EXPECT_EQ(altered.lsh().family(), "Gaussian");
+  EXPECT_THAT(Scrape(), ::testing::HasSubstr("knn_collection_recall{collection=\"c\"} "));
+  const auto ask = [&](const std::string& fields) {
+    return Call(&Queries::Search, Text{"collection: 'c' query { id: 'b' } " + fields});
+  };
+  EXPECT_FALSE(ask("recall: 0.5")->basis().exact());
+  EXPECT_TRUE(ask("recall: 1")->basis().exact());
+  EXPECT_THAT(ask("recall: 0").status(), IsInvalid("recall is 0"));
+}
+
 TEST_F(ChangesTest, QueriesGoOnWhileSettingsChangeAndAliasesMove) {
   Must(client_.CreateCollection("d", Text{"vector { dimensions: 2 }"}).status());
   Must(client_.UpsertPoints(Text{"collection: 'd' points { vector { values: [9, 0] } }"}).status());

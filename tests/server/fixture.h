@@ -1,5 +1,7 @@
 #pragma once
 
+#include <curl/curl.h>
+
 #include <memory>
 #include <string>
 #include <vector>
@@ -44,6 +46,21 @@ class ServerFixture {
     std::vector<Hit> hits;
     for (const v1::Neighbor& neighbor : response.neighbors()) hits.push_back({neighbor.id(), neighbor.distance()});
     return hits;
+  }
+
+  std::string Scrape() const {
+    const std::unique_ptr<CURL, void (*)(CURL*)> curl(curl_easy_init(), curl_easy_cleanup);
+    std::string body;
+    curl_easy_setopt(curl.get(), CURLOPT_URL, ("http://" + server_.metrics_address() + "/metrics").c_str());
+    curl_easy_setopt(curl.get(), CURLOPT_PROXY, "");
+    curl_easy_setopt(curl.get(), CURLOPT_WRITEDATA, &body);
+    curl_easy_setopt(
+        curl.get(), CURLOPT_WRITEFUNCTION, +[](char* data, size_t size, size_t count, void* out) {
+          static_cast<std::string*>(out)->append(data, size * count);
+          return size * count;
+        });
+    EXPECT_EQ(curl_easy_perform(curl.get()), CURLE_OK);
+    return body;
   }
 
   Knnd server_;

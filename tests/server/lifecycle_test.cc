@@ -1,5 +1,4 @@
 // Starting, stopping, crashing and being watched.
-#include <curl/curl.h>
 
 #include <atomic>
 #include <nlohmann/json.hpp>
@@ -27,21 +26,6 @@ class LifecycleTest : public ServerFixture, public ::testing::Test {
         RunProgram({{Knnd::Program(), "--data-dir", folder, "--listen", address, "--metrics-listen", metrics_address}});
     EXPECT_EQ(outcome.exit_code, 1);
     return outcome.err;
-  }
-
-  std::string Scrape() const {
-    const std::unique_ptr<CURL, void (*)(CURL*)> curl(curl_easy_init(), curl_easy_cleanup);
-    std::string body;
-    curl_easy_setopt(curl.get(), CURLOPT_URL, ("http://" + server_.metrics_address() + "/metrics").c_str());
-    curl_easy_setopt(curl.get(), CURLOPT_PROXY, "");
-    curl_easy_setopt(curl.get(), CURLOPT_WRITEDATA, &body);
-    curl_easy_setopt(
-        curl.get(), CURLOPT_WRITEFUNCTION, +[](char* data, size_t size, size_t count, void* out) {
-          static_cast<std::string*>(out)->append(data, size * count);
-          return size * count;
-        });
-    EXPECT_EQ(curl_easy_perform(curl.get()), CURLE_OK);
-    return body;
   }
 };
 

@@ -109,8 +109,7 @@ std::vector<double> Oracle::Encode(const v1::Point& point) const {
     double weight = spec_.vector().weights().empty() ? 1 : spec_.vector().weights(i);
     if (spec_.has_table() && spec_.table().columns(i).has_weight()) weight = spec_.table().columns(i).weight();
     if (IsNominal(i) && spec_.metric().has_hamming()) {
-      encoded.push_back(weight *
-                        (std::ranges::find(feature.categories, Category(point, i)) - feature.categories.begin()));
+      encoded.push_back(weight * vocabulary_.emplace(Category(point, i), vocabulary_.size()).first->second);
       continue;
     }
     for (const std::string& category : feature.categories) {
@@ -195,6 +194,26 @@ double Oracle::Distance(std::vector<double> a, std::vector<double> b) const {
     largest = std::max(largest, gap);
   }
   return spec_.metric().has_manhattan() ? sum : spec_.metric().has_chebyshev() ? largest : std::sqrt(squares);
+}
+
+double Oracle::Recall(const v1::Point& query, size_t k, const std::vector<Hit>& hits) const {
+  const std::vector<double> position = Encode(query);
+  std::vector<double> truth;
+  truth.reserve(encoded_.size());
+  for (const auto& [id, point] : encoded_) truth.push_back(Distance(position, point));
+  k = std::min(k, truth.size());
+  if (hits.size() != k) return -1;
+  std::ranges::nth_element(truth, truth.begin() + k - 1);
+  double found = 0;
+  for (size_t i = 0; i < k; ++i) {
+    if (!encoded_.contains(hits[i].id)) return -1;
+    const double distance = Distance(position, encoded_.at(hits[i].id));
+    const bool is_next =
+        i == 0 || std::tie(hits[i - 1].distance, hits[i - 1].id) < std::tie(hits[i].distance, hits[i].id);
+    if (!is_next || std::abs(distance - hits[i].distance) > 1e-9 * (1 + distance)) return -1;
+    found += distance <= truth[k - 1] * (1 + 1e-9) ? 1 : 0;
+  }
+  return found / static_cast<double>(k);
 }
 
 bool Oracle::IsExact() const {

@@ -33,6 +33,10 @@ class Oracle {
   // ties included. A transform may round differently, so there the distances need only be close.
   ::testing::AssertionResult Confirms(const v1::Point& query, size_t k, const std::vector<Hit>& hits) const;
 
+  // The share of the query's k nearest that the hits hold, where a hit no farther than the k-th counts. Below 0 unless
+  // they are min(k, points) distinct points, in order and at their true distances.
+  double Recall(const v1::Point& query, size_t k, const std::vector<Hit>& hits) const;
+
  private:
   struct Feature {
     bool is_empty = true;

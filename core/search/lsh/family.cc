@@ -136,7 +136,7 @@ ProbePlan::ProbePlan(const Family& family, size_t hashes) {
     const double first = std::pow(family.Collision(units), hashes);
     double found = 0;
     for (size_t probe = 0; probe < probes_.size(); ++probe) {
-      double chance = all_same;
+      double chance = std::min(all_same, first);
       for (uint64_t rest = probes_[probe]; rest != 0 && chance > 0; rest &= rest - 1) {
         chance *= odds[std::countr_zero(rest)].other / odds[std::countr_zero(rest)].same;
       }

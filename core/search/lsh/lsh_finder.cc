@@ -20,7 +20,8 @@ class LshFinder::Prober {
         pass_(pass),
         effort_(effort),
         lens_(finder.screen_->NewLens()),
-        gain_(finder.GainFor(pass)),
+        gain_(finder.GainFor(pass, /*at_kth=*/true)),
+        gain_at_bound_(finder.GainFor(pass, /*at_kth=*/false)),
         unseen_(pass.mask.words(),
                 pass.mask.words() + (pass.rows.size() + RowMask::kWordRows - 1) / RowMask::kWordRows),
         sums_(finder.shape_.tables) {}
@@ -33,14 +34,14 @@ class LshFinder::Prober {
     for (size_t table = 0; table < sums_.size(); ++table) sums_[table] = finder_.SumOf(table, hashes);
     const size_t most = sums_.size() * finder_.plan_.probes().size();
     size_t done = 0;
-    size_t needed = LookupsFor(best.bound());
+    size_t needed = LookupsFor(best);
     // The steps grow, as the bound falls quickly at first.
     while (done < std::min(needed, most) && (gain_ == 0 || 2 * seen_count_ < pass_.mask.count())) {
       const size_t first_new = seen_count_;
       const size_t end = std::min({needed, most, done + 2 + std::min(done, kMostLookups)});
       Gather(std::exchange(done, end), end);
       lens_->Offer(pass_.rows, std::span(seen_).first(seen_count_).subspan(first_new), best);
-      needed = LookupsFor(best.bound());
+      needed = LookupsFor(best);
     }
     effort_.lookups += done;
     effort_.distances += seen_count_;
@@ -54,10 +55,11 @@ class LshFinder::Prober {
  private:
   static constexpr size_t kMostLookups = 126;
 
-  size_t LookupsFor(double distance) const {
+  size_t LookupsFor(const Best& best) const {
+    const double distance = best.bound();
     if (gain_ == 0) return sums_.size() * std::min<size_t>(finder_.settings_.probes(), finder_.plan_.probes().size());
     if (std::isinf(distance)) return ProbePlan::kNever;
-    return finder_.plan_.LookupsFor(gain_, sums_.size(),
+    return finder_.plan_.LookupsFor(best.is_full() ? gain_ : gain_at_bound_, sums_.size(),
                                     pass_.rows.space().LengthOf(distance) / finder_.shape_.family.unit());
   }
 
@@ -125,7 +127,8 @@ class LshFinder::Prober {
   const Pass& pass_;
   Effort& effort_;
   std::unique_ptr<Screen::Lens> lens_;
-  double gain_;                   // 0 if the probes are fixed.
+  double gain_;
+  double gain_at_bound_;
   std::vector<uint32_t> unseen_;  // The mask's words, less the rows that this query has seen.
   Buffer<uint32_t> seen_;
   size_t seen_count_ = 0;
@@ -175,14 +178,15 @@ uint64_t LshFinder::SumOf(size_t table, const Hash* hashes) const {
   return sum;
 }
 
-double LshFinder::GainFor(const Pass& pass) const {
+double LshFinder::GainFor(const Pass& pass, bool at_kth) const {
   if (!pass.recall && settings_.probes() > 0) return 0;
   const double recall = pass.recall.value_or(settings_.recall());
   const double place = std::min(std::log10(static_cast<double>(pass.k)), 2.0);
   const double factor =
       place < 1 ? std::lerp(factors_[0], factors_[1], place) : std::lerp(factors_[1], factors_[2], place - 1);
-  // Saving was measured only at the index's own recall.
-  return std::max(-std::log1p(-recall), 1e-9) * (recall > settings_.recall() ? std::max(factor, 1.0) : factor);
+  // Saving was measured only for the k nearest, at the index's own recall.
+  return std::max(-std::log1p(-recall), 1e-9) *
+         (!at_kth || recall > settings_.recall() ? std::max(factor, 1.0) : factor);
 }
 
 void LshFinder::Propose(const Pass& pass, Workspace& workspace) const {

@@ -55,7 +55,8 @@ class LshFinder final : public Finder {
 
   uint64_t SumOf(size_t table, const Hash* hashes) const;
   static uint32_t KeyOf(uint64_t sum) { return (sum ^ sum >> 29) * 0x9E3779B97F4A7C15 >> 32; }
-  double GainFor(const Pass& pass) const;
+  // The gain to reach at the distance of the k-th row, or else at a bound that was given. 0 if the probes are fixed.
+  double GainFor(const Pass& pass, bool at_kth) const;
 
   v1::Index::Lsh settings_;
   LshShape shape_;

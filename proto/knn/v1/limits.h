@@ -10,7 +10,7 @@ inline constexpr size_t kRequestBytes = size_t{4} << 20;
 inline constexpr size_t kRowsPerRequest = 100'000;
 // Rows times columns (or dimensions) of vectors or table rows in one request or one reply of points.
 inline constexpr size_t kCellsPerRequest = size_t{1} << 22;
-// The values of the stored points that one query request names by id. Four bytes of bits or text count as one.
+// The values of the stored points that one query or update names by id. Four bytes of bits or text count as one.
 inline constexpr size_t kValuesByIds = size_t{1} << 24;
 inline constexpr size_t kMaxK = 10'000;
 // Queries times k in one request.
