@@ -6,7 +6,8 @@ add_library(knn_cli STATIC
   text/json.cc text/message.cc text/names.cc text/numbers.cc text/output.cc text/progress_bar.cc
   files/csv_reader.cc files/input_file.cc files/json_lines.cc files/line_reader.cc files/npy_array.cc
   files/value_list.cc
-  spec/choices.cc spec/flag_values.cc spec/metric_flags.cc spec/point_update.cc spec/settings.cc spec/where.cc
+  spec/choices.cc spec/flag_values.cc spec/index_flags.cc spec/index_report.cc spec/metric_flags.cc
+  spec/point_update.cc spec/settings.cc spec/where.cc
   rows/cells.cc rows/column_profile.cc rows/csv_source.cc rows/csv_spec.cc rows/feature_packer.cc rows/id_queries.cc
   rows/inline_query.cc rows/json_lines_source.cc rows/json_point.cc rows/npy_source.cc rows/row_reader.cc rows/source.cc
   rows/svmlight_source.cc

@@ -23,10 +23,22 @@ struct MetricFlags {
   bool operator==(const MetricFlags&) const = default;
 };
 
+struct IndexFlags {
+  std::string name;
+  std::string recall;
+  std::string hashes;
+  std::string tables;
+  std::string width;
+  std::string probes;
+  std::string seed;
+
+  bool operator==(const IndexFlags&) const = default;
+};
+
 // The settings of a collection.
 struct SettingFlags {
   MetricFlags metric;
-  std::string index;
+  IndexFlags index;
   std::string scale;
   VoteFlags defaults;
   std::vector<std::string> feature_weights;
@@ -110,6 +122,7 @@ struct QueryFlags {
   std::string id_file;
   VoteFlags vote;
   std::string radius;
+  std::string recall;
   std::vector<std::string> where;
   bool neighbors = false;
   bool raw = false;

@@ -7,6 +7,7 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/spec/choices.h"
 #include "client/cli/spec/flag_values.h"
+#include "client/cli/spec/index_report.h"
 #include "client/cli/spec/settings.h"
 #include "client/cli/text/json.h"
 #include "client/cli/text/output.h"
@@ -36,10 +37,12 @@ std::string Summary(const v1::Collection& collection) {
   facts.push_back({"settled", collection.settled() ? "yes" : "no"});
   facts.push_back({"memory", Count(collection.memory_bytes(), "byte")});
 
-  std::string text;
-  for (const std::string& line : AlignColumns(facts)) text += line + '\n';
-  for (const std::string& line : AlignColumns(DescribeColumns(collection.spec()))) text += '\n' + line;
-  return text;
+  std::vector<std::string> tables;
+  for (const auto& rows :
+       {facts, DescribeIndexReport(collection), DescribeCurve(collection.lsh()), DescribeColumns(collection.spec())}) {
+    if (!rows.empty()) tables.push_back(absl::StrJoin(AlignColumns(rows), "\n"));
+  }
+  return absl::StrJoin(tables, "\n\n");
 }
 
 // A spec with only the features that the flags declare.
@@ -115,12 +118,14 @@ void Alter(const Target& target, const AlterFlags& flags) {
   if (flags.freeze || flags.unfreeze) request.set_freeze_fit(flags.freeze);
   if (request.ByteSizeLong() == 0) Fail("give a setting to change; see knn alter --help");
   request.set_collection(before.name());
-  const auto kept = DescribeSettings(Must(target.client.UpdateCollection(request)).spec());
+  const v1::Collection after = Must(target.client.UpdateCollection(request));
+  const auto kept = DescribeSettings(after.spec());
   const auto old = DescribeSettings(before.spec());
   Note("altered " + before.name());
   for (size_t i = 0; i < kept.size(); ++i) {
     if (kept[i] != old[i]) Note(Cat("  ", kept[i][0], " is ", kept[i][1], ", and was ", old[i][1]));
   }
+  NoteRecall(after);
 }
 
 void Drop(const Target& target) {

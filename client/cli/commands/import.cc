@@ -7,6 +7,7 @@
 #include "client/cli/commands/import_check.h"
 #include "client/cli/commands/resume_point.h"
 #include "client/cli/rows/source.h"
+#include "client/cli/spec/index_report.h"
 #include "client/cli/spec/metric_flags.h"
 #include "client/cli/spec/settings.h"
 #include "client/cli/text/output.h"
@@ -69,9 +70,11 @@ class Importer {
       throw;
     }
     Note(Cat(target_.name, ": ", Count(inserted_, "row"), " inserted, ", replaced_, " replaced"));
-    if (const auto settled = target_.client.WaitCollection(collection_.name()); !settled.ok()) {
+    const absl::StatusOr<v1::Collection> settled = target_.client.WaitCollection(collection_.name());
+    if (!settled.ok()) {
       Fail("every row is stored, but the wait for the index failed: ", std::string(settled.status().message()));
     }
+    NoteRecall(*settled);
   }
 
  private:

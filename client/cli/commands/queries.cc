@@ -12,10 +12,17 @@
 namespace knn::cli {
 namespace {
 
-// Adds what limits the points that count.
+double ParseRecall(const std::string& text) {
+  const double recall = ParseNumber(text).value_or(0);
+  if (recall <= 0 || recall > 1) Fail("--recall is ", Quoted(text), ", but must be above 0, up to 1 for exact answers");
+  return recall;
+}
+
+// Adds what limits the points that count, and how many of them must be found.
 template <typename Request>
 Request Narrowed(Request request, const QueryFlags& flags, const v1::CollectionSpec& spec) {
   if (!flags.where.empty()) *request.mutable_filter() = ParseWhere(flags.where, spec);
+  if (!flags.recall.empty()) request.set_recall(ParseRecall(flags.recall));
   if (flags.radius.empty()) return request;
   const std::optional<double> radius = ParseNumber(flags.radius);
   if (!radius || (*radius < 0 && !spec.metric().has_dot())) {

@@ -2,6 +2,7 @@
 
 #include "client/cli/spec/choices.h"
 #include "client/cli/spec/flag_values.h"
+#include "client/cli/spec/index_flags.h"
 #include "client/cli/spec/metric_flags.h"
 #include "client/cli/text/message.h"
 #include "client/cli/text/names.h"
@@ -84,7 +85,7 @@ std::vector<v1::Column> DeclaredColumns(const ColumnFlags& flags) {
 
 void ApplySettings(const SettingFlags& flags, v1::CollectionSpec* spec) {
   ApplyMetric(flags.metric, spec->mutable_metric());
-  if (!flags.index.empty()) ParseChoice("--index", flags.index, spec->mutable_index());
+  ApplyIndex(flags.index, spec->mutable_index());
   if (!flags.scale.empty()) {
     spec->set_scaling(static_cast<v1::Scaling>(ParseChoice("--scale", flags.scale, v1::Scaling_descriptor())));
   }
@@ -114,14 +115,15 @@ void CheckSettings(const SettingFlags& flags, const v1::CollectionSpec& stored) 
 
 v1::UpdateCollectionRequest ParseChanges(const SettingFlags& flags, const v1::CollectionSpec& stored) {
   v1::CollectionSpec asked = stored;
-  // A metric that is named starts afresh, which is how a given covariance is dropped.
+  // A metric or an index that is named starts afresh, which is how a given covariance or width is dropped.
   if (!flags.metric.name.empty()) asked.clear_metric();
+  if (!flags.index.name.empty()) asked.clear_index();
   for (int i = 0; i < asked.table().columns_size(); ++i) asked.mutable_table()->mutable_columns(i)->clear_weight();
   ApplySettings(flags, &asked);
 
   v1::UpdateCollectionRequest changes;
   if (flags.metric != MetricFlags()) *changes.mutable_metric() = asked.metric();
-  if (!flags.index.empty()) *changes.mutable_index() = asked.index();
+  if (flags.index != IndexFlags()) *changes.mutable_index() = asked.index();
   if (!flags.scale.empty()) changes.set_scaling(asked.scaling());
   changes.set_default_k(ParseK(flags.defaults));
   if (!flags.defaults.weights.empty() || !flags.defaults.sigma.empty()) {
@@ -147,7 +149,7 @@ std::string DescribeFeatures(const v1::CollectionSpec& spec) {
 
 std::vector<std::vector<std::string>> DescribeSettings(const v1::CollectionSpec& spec) {
   return {{"metric", DescribeMetric(spec.metric())},
-          {"index", ChoiceName(spec.index())},
+          {"index", DescribeIndex(spec.index())},
           {"scale", ChoiceName(v1::Scaling_descriptor(), spec.scaling())},
           {"k", Cat(spec.default_k())},
           {"weights", DescribeWeighting(spec.default_weighting())}};

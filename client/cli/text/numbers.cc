@@ -53,6 +53,8 @@ std::optional<double> ParseNumber(std::string_view text) {
 
 std::optional<int64_t> ParseInteger(std::string_view text) { return Parse<int64_t>(text); }
 
+std::optional<uint64_t> ParseUnsigned(std::string_view text) { return Parse<uint64_t>(text); }
+
 std::optional<bool> ParseBoolean(std::string_view text) {
   const auto is = [&](std::string_view word) {
     return std::ranges::equal(text, word, [](unsigned char c, char lower) { return std::tolower(c) == lower; });

@@ -32,6 +32,7 @@ std::string_view Trim(std::string_view text);
 std::optional<double> ParseNumber(std::string_view text);
 
 std::optional<int64_t> ParseInteger(std::string_view text);
+std::optional<uint64_t> ParseUnsigned(std::string_view text);
 
 // "true" or "false", in any letter case.
 std::optional<bool> ParseBoolean(std::string_view text);

@@ -1,0 +1,66 @@
+#include "client/cli/spec/index_report.h"
+
+#include "absl/strings/str_format.h"
+#include "client/cli/text/message.h"
+
+namespace knn::cli {
+namespace {
+
+constexpr const char* kScanAdvice = "a scan would be faster, and exact: use knn alter with --index auto";
+
+std::string Rounded(double number) { return absl::StrFormat("%.4g", number); }
+
+std::string Chance(double chance) { return absl::StrFormat("%.3f", chance); }
+
+std::string Percent(double share) { return absl::StrFormat("%.3g%%", 100 * share); }
+
+std::string MeasuredRecall(const v1::Collection& collection) {
+  return Chance(collection.measured_recall()) + " at k = 10, on held-out points";
+}
+
+std::string DescribeChance(const v1::LshReport::Chance& chance, const char* symbol, const char* whose) {
+  return Cat(Rounded(chance.distance()), " to ", whose, ": ", symbol, " = ", Chance(chance.collision()),
+             ", found with chance ", Chance(chance.found()));
+}
+
+}  // namespace
+
+std::vector<std::vector<std::string>> DescribeIndexReport(const v1::Collection& collection) {
+  std::vector<std::vector<std::string>> rows;
+  if (collection.has_measured_recall()) rows.push_back({"measured recall", MeasuredRecall(collection)});
+  if (!collection.has_lsh()) return rows;
+  const v1::LshReport& lsh = collection.lsh();
+  if (lsh.scan_is_faster()) rows.push_back({"advice", kScanAdvice});
+  rows.push_back({"family", lsh.family()});
+  rows.push_back({"hashes", Cat("K = ", lsh.hashes(), " in each key")});
+  rows.push_back({"tables", Cat("L = ", lsh.tables(), ", in ", Count(lsh.table_bytes(), "byte"))});
+  if (lsh.width() > 0) rows.push_back({"width", Rounded(lsh.width())});
+  rows.push_back({"probes", Rounded(lsh.probes()) + " in each table, for an average query"});
+  rows.push_back({"near", DescribeChance(lsh.near(), "p1", "a tenth neighbour")});
+  rows.push_back({"far", DescribeChance(lsh.far(), "p2", "any point")});
+  rows.push_back({"buckets", absl::StrFormat("%.0f in a table, of %.1f points on average and %d at most",
+                                             lsh.bucket_count(), lsh.mean_bucket_size(), lsh.largest_bucket_size())});
+  rows.push_back({"considered", Percent(lsh.considered_share()) + " of the points, by an average query"});
+  rows.push_back({"scanned", Percent(lsh.scanned_share()) + " of the queries, which the tables could not serve"});
+  return rows;
+}
+
+std::vector<std::vector<std::string>> DescribeCurve(const v1::LshReport& report) {
+  if (report.curve().empty()) return {};
+  std::vector<std::vector<std::string>> rows = {{"distance", "p", "1 - (1 - p^K)^L"}};
+  for (const v1::LshReport::Chance& chance : report.curve()) {
+    rows.push_back({Rounded(chance.distance()), Chance(chance.collision()), Chance(chance.found())});
+  }
+  return rows;
+}
+
+void NoteRecall(const v1::Collection& collection) {
+  if (collection.has_measured_recall()) {
+    Note(Cat("note: the measured recall is ", MeasuredRecall(collection),
+             collection.lsh().scan_is_faster() ? Cat("; ", kScanAdvice) : ""));
+  } else if (collection.spec().index().has_lsh() && !collection.index_reason().empty()) {
+    Note("note: lsh is not in use, so answers are exact: " + collection.index_reason());
+  }
+}
+
+}  // namespace knn::cli
