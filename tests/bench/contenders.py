@@ -13,7 +13,7 @@ import numpy as np
 from datasets import Dataset, Floats, Rows
 
 Setting = tuple[int, ...]
-INDEX_FIELDS = {"auto": 1, "flat": 2, "kd-tree": 3, "ball-tree": 4, "vp-tree": 5}
+INDEX_FIELDS = {"auto": 1, "flat": 2, "kd-tree": 3, "ball-tree": 4, "vp-tree": 5, "lsh": 6}
 
 
 class Contender(ABC):
@@ -76,6 +76,18 @@ class Knn(Program):
     def filter(self, percent: int) -> None:
         """From the next build on, queries pass only the rows whose number times 37, modulo 100, is below this."""
         self.ask("filter", percent, 0)
+
+    def aim(self, recall: float) -> None:
+        """From the next build on, lsh has this recall target, to three places."""
+        self.ask("recall", round(1000 * recall), 0)
+
+    def index_bytes(self) -> float:
+        """The memory of the index, without the points."""
+        return self.ask("bytes", 0, 0)
+
+    def distances(self) -> float:
+        """How many an average query of the last batch computed."""
+        return self.ask("distances", 0, 0)
 
     def choice(self) -> str:
         """The index that was built."""

@@ -7,9 +7,9 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from datasets import Dataset, Floats, SparseDataset
+from datasets import Dataset, Floats, SetDataset, SparseDataset
 from numpy.typing import NDArray
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 WORDNET = Path("/usr/share/wordnet")
@@ -85,3 +85,9 @@ def tf_idf() -> SparseDataset:
     words = TfidfVectorizer(dtype=np.float32)
     points = words.fit_transform(glosses()[:GLOSS_POINTS])
     return SparseDataset.of("gloss TF-IDF", points, words.transform(glosses()[GLOSS_POINTS:]))
+
+
+def trigrams() -> SetDataset:
+    """Each gloss as the set of its runs of three characters, in lower case."""
+    sets = CountVectorizer(analyzer="char", ngram_range=(3, 3), binary=True, dtype=np.float32).fit_transform(glosses())
+    return SetDataset.of("gloss trigrams", sets[:GLOSS_POINTS], sets[GLOSS_POINTS:], "jaccard")

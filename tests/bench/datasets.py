@@ -3,6 +3,7 @@
 import csv
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,8 +64,8 @@ class SparseDataset(Dataset):
     point_matrix: csr_matrix
     query_matrix: csr_matrix
 
-    @staticmethod
-    def of(name: str, points: csr_matrix, queries: csr_matrix) -> "SparseDataset":
+    @classmethod
+    def of(cls, name: str, points: csr_matrix, queries: csr_matrix, metric: str = "cosine") -> Self:
         width = max(np.diff(matrix.indptr).max() for matrix in (points, queries))
 
         def pairs(matrix: csr_matrix) -> Floats:
@@ -72,7 +73,7 @@ class SparseDataset(Dataset):
             table[np.arange(width) < np.diff(matrix.indptr)[:, None]] = np.column_stack([matrix.indices, matrix.data])
             return table.reshape(len(table), -1)
 
-        return SparseDataset(name, pairs(points), pairs(queries), "cosine", point_matrix=points, query_matrix=queries)
+        return cls(name, pairs(points), pairs(queries), metric, point_matrix=points, query_matrix=queries)
 
     def __str__(self) -> str:
         return f"{self.name} {len(self.points):,} x {self.point_matrix.shape[1]:,}"
@@ -87,6 +88,25 @@ class SparseDataset(Dataset):
 
     def rough_distances(self, count: int) -> Doubles:
         return np.asarray(cosine_distances(self.query_matrix[:count].astype(float), self.point_matrix.astype(float)))
+
+
+class SetDataset(SparseDataset):
+    """Under jaccard. Every value is 1, and an index is a token."""
+
+    def spec(self) -> str:
+        return "tokens {} metric { jaccard {} }"
+
+    def jaccard(self, query: int, points: csr_matrix) -> Doubles:
+        asked = self.query_matrix[query]
+        shared = (points @ asked.toarray()[0]).astype(np.float64)
+        either = np.diff(points.indptr) + asked.nnz - shared
+        return np.asarray((either - shared) / np.maximum(either, 1))
+
+    def distances(self, query: int, rows: Rows) -> Doubles:
+        return self.jaccard(query, self.point_matrix[rows])
+
+    def rough_distances(self, count: int) -> Doubles:
+        return np.array([self.jaccard(query, self.point_matrix) for query in range(count)])
 
 
 def gaussian(dimensions: int) -> Dataset:

@@ -16,7 +16,18 @@
 namespace knn::bench {
 namespace {
 
+// Passes each pair whose value is not 0 to `add`, and counts it for its row.
+void AddEntries(std::span<const float> pairs, size_t width, auto& batch, const auto& add) {
+  batch.mutable_counts()->Resize(pairs.size() / width, 0);
+  for (size_t i = 0; i < pairs.size(); i += 2) {
+    if (pairs[i + 1] == 0) continue;
+    add(pairs[i], pairs[i + 1]);
+    batch.set_counts(i / width, batch.counts(i / width) + 1);
+  }
+}
+
 // Rows [first, last) of a matrix. A bit is a value of 0 or 1, and a sparse row is pairs of an index and a value.
+// So is a set, whose tokens are the indices in decimal.
 v1::Features FeaturesOf(const Schema& schema, std::span<const float> matrix, size_t width, size_t first, size_t last) {
   const std::span<const float> values = matrix.subspan(first * width, (last - first) * width);
   v1::Features features;
@@ -30,15 +41,15 @@ v1::Features FeaturesOf(const Schema& schema, std::span<const float> matrix, siz
     for (size_t i = 0; i < values.size(); ++i) {
       if (values[i] != 0) packed[i / width * PackedBytes(width) + i % width / 8] |= MaskOfBit(i % width);
     }
+  } else if (schema.spec().has_tokens()) {
+    v1::TokenBatch& batch = *features.mutable_token_sets();
+    AddEntries(values, width, batch, [&](uint32_t index, float) { batch.add_values(std::to_string(index)); });
   } else {
     v1::SparseBatch& batch = *features.mutable_sparse_vectors();
-    batch.mutable_counts()->Resize(last - first, 0);
-    for (size_t i = 0; i < values.size(); i += 2) {
-      if (values[i + 1] == 0) continue;
-      batch.add_indices(values[i]);
-      batch.add_values(values[i + 1]);
-      batch.set_counts(i / width, batch.counts(i / width) + 1);
-    }
+    AddEntries(values, width, batch, [&](uint32_t index, float value) {
+      batch.add_indices(index);
+      batch.add_values(value);
+    });
   }
   return features;
 }
@@ -54,14 +65,24 @@ class Engine {
     v1::CollectionSpec spec;
     google::protobuf::TextFormat::ParseFromString(problem_.spec, &spec);
     v1::Index::GetReflection()->MutableMessage(spec.mutable_index(), v1::Index::descriptor()->FindFieldByNumber(index));
+    if (spec.index().has_lsh() && recall_) spec.mutable_index()->mutable_lsh()->set_recall(*recall_);
     const auto space = std::make_shared<Space>(std::make_shared<Schema>(ResolveSpec(spec).value()), v1::Fit());
     Points points = ReadAll(space->schema());
     return Seconds([&] { snapshot_.emplace(space, std::move(points)); });
   }
 
+  // Knn in contenders.py says what each command means.
   double Obey(const std::string& command, size_t value) {
     if (command == "choice") return snapshot_->views().front().segment().choice().index;
-    percent_ = value;
+    if (command == "bytes") return snapshot_->views().front().segment().finder().bytes();
+    if (command == "distances") return static_cast<double>(work_.distances) / work_.queries;
+    if (command == "recall") {
+      recall_ = value / 1000.0;
+    } else if (command == "filter") {
+      percent_ = value;
+    } else {
+      throw std::invalid_argument("unknown command " + command);
+    }
     return 0;
   }
 
@@ -80,8 +101,11 @@ class Engine {
       request.mutable_filter()->mutable_range()->mutable_gt()->set_integer(--lower_end_);
     }
     responses_ = std::vector<v1::SearchResponse>(requests.size());
+    work_ = {.queries = count};
     return Seconds([&] {
-      for (size_t i = 0; i < requests.size(); ++i) Answer(*snapshot_, requests[i], responses_[i], nullptr).value();
+      for (size_t i = 0; i < requests.size(); ++i) {
+        work_.distances += Answer(*snapshot_, requests[i], responses_[i], nullptr).value().distances;
+      }
     });
   }
 
@@ -124,6 +148,8 @@ class Engine {
   size_t batch_ = 0;
   std::optional<int64_t> percent_;
   int64_t lower_end_ = 0;
+  std::optional<double> recall_;
+  QueryWork work_;
   std::vector<v1::SearchResponse> responses_;
 };
 

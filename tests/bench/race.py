@@ -29,16 +29,20 @@ def fitting_count(data: Dataset, rate: float, seconds: float) -> int:
     return min(len(data.queries), max(int(rate * seconds), min(max(int(rate), FEWEST_QUERIES), 256)))
 
 
+def quick_rate(contender: Contender, data: Dataset, k: int) -> float:
+    """Of a contender that is built."""
+    pilot = fitting_count(data, FEWEST_QUERIES / contender.query(k, FEWEST_QUERIES), 0)
+    count = fitting_count(data, pilot / contender.query(k, pilot), TUNING_SECONDS)
+    return count / min(contender.query(k, count) for _ in range(2))
+
+
 def tune(contender: Contender, data: Dataset, ks: Sequence[int]) -> dict[int, tuple[float, Setting]]:
     """The best rate for each k, and the setting that gave it."""
     best: dict[int, tuple[float, Setting]] = {}
     for setting in contender.settings:
         contender.build(setting)
         for k in ks:
-            pilot = fitting_count(data, FEWEST_QUERIES / contender.query(k, FEWEST_QUERIES), 0)
-            count = fitting_count(data, pilot / contender.query(k, pilot), TUNING_SECONDS)
-            rate = count / min(contender.query(k, count) for _ in range(2))
-            best[k] = max(best.get(k, (0.0, setting)), (rate, setting))
+            best[k] = max(best.get(k, (0.0, setting)), (quick_rate(contender, data, k), setting))
     return best
 
 
@@ -59,23 +63,29 @@ def true_rows(data: Dataset, k: int) -> Rows:
     return data.nearest(min(CHECKED_QUERIES, len(data.queries)), k)
 
 
+def take_turns(entries: Sequence[tuple[Contender, float]], data: Dataset, k: int, rounds: int = ROUNDS) -> list[float]:
+    """The median rate of each built contender, given a rough one. They take turns, so that noise hits all alike."""
+    rates: list[list[float]] = [[] for _ in entries]
+    for _ in range(rounds):
+        for (contender, rough), own in zip(entries, rates, strict=True):
+            count = fitting_count(data, rough, RACE_SECONDS)
+            time.sleep(0.02)  # The threads of the one before stop spinning.
+            contender.query(k, min(count, max(int(rough * TUNING_SECONDS), 2)))  # Warms the caches.
+            own.append(count / contender.query(k, count))
+    return [median(own) for own in rates]
+
+
 def race(contenders: Sequence[Contender], data: Dataset, ks: Sequence[int]) -> dict[int, list[Result]]:
-    """For each k, a result for each contender. They take turns, so that a noisy moment hits all alike."""
+    """For each k, a result for each contender."""
     tuned = [tune(contender, data, ks) for contender in contenders]
     truth = true_rows(data, max(ks))
     results = {}
     for k in ks:
         for contender, best in zip(contenders, tuned, strict=True):
             contender.build(best[k][1])
-        rates: list[list[float]] = [[] for _ in contenders]
-        for _ in range(ROUNDS):
-            for contender, best, own in zip(contenders, tuned, rates, strict=True):
-                count = fitting_count(data, best[k][0], RACE_SECONDS)
-                time.sleep(0.02)  # The threads of the one before stop spinning.
-                contender.query(k, min(count, max(int(best[k][0] * TUNING_SECONDS), 2)))  # Warms the caches.
-                own.append(count / contender.query(k, count))
+        rates = take_turns([(one, best[k][0]) for one, best in zip(contenders, tuned, strict=True)], data, k)
         results[k] = [
-            Result(median(own), best[k][1], *check(data, contender.rows(), truth[:, :k]))
-            for contender, best, own in zip(contenders, tuned, rates, strict=True)
+            Result(rate, best[k][1], *check(data, contender.rows(), truth[:, :k]))
+            for contender, best, rate in zip(contenders, tuned, rates, strict=True)
         ]
     return results

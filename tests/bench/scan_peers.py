@@ -21,7 +21,9 @@ class FaissFlat(Library):
     name = f"FAISS flat {version('faiss-cpu')}"
     # The queries and the points in a tile of its matrix product, (0, 0) being its loop without one; and whether each
     # thread searches its own share of the queries, which can beat FAISS's own threading.
-    settings = tuple((*tile, shares) for tile in ((4096, 1024), (1024, 4096), (256, 1024), (64, 2048), (0, 0)) for shares in (0, 1))
+    settings = tuple(
+        (*tile, shares) for tile in ((4096, 1024), (1024, 4096), (256, 1024), (64, 2048), (0, 0)) for shares in (0, 1)
+    )
 
     def __init__(self, data: Dataset, threads: int) -> None:
         super().__init__(data, threads)

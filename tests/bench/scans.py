@@ -10,18 +10,17 @@ from contenders import Contender, Knn
 from datasets import Dataset
 from machine import Peaks, measure_peaks
 from race import race
-from report import print_row, print_verdict, rate_cells
+from report import Scorecard, print_row, rate_cells
 from scan_peers import FaissBinary, FaissFlat, FaissFlatSingly, Panorama, SklearnBrute
 
 K = 10
 
 
-class Table:
+class Table(Scorecard):
     def __init__(self, title: str, build: Path, threads: int, scratch: Path) -> None:
+        super().__init__()
         self.build, self.threads, self.scratch = build, threads, scratch
         self.peaks: Peaks = measure_peaks(threads, scratch)
-        self.verdicts: list[tuple[str, float, float]] = []
-        self.all_right = True
         print(f"\n{title}: queries a second on {threads} thread(s), k = {K}\n\n{self.peaks}\n")
         print_row(["Data", "Queries", "knn", "Peer", "Its rate", "knn / peer", "Full scan at the peak"], is_header=True)
 
@@ -38,12 +37,6 @@ class Table:
             print_row([f"{data}, {data.metric}", mode, own_cell, name, other_cell, f"{ratio:.2f}", limit])
             if target:
                 self.verdicts.append((f"{data.name}, {data.metric}, {mode}, against {name}", ratio, target))
-
-    def finish(self) -> bool:
-        print()
-        for verdict in self.verdicts:
-            print_verdict(*verdict)
-        return self.all_right
 
 
 def t3(build: Path, threads: int, scratch: Path) -> bool:
