@@ -57,7 +57,7 @@ TEST_F(LshFlagsTest, ABadValueNamesItsFlag) {
   EXPECT_THAT(error({"--recall", "high"}), Says("--recall", "above 0"));
   EXPECT_THAT(error({"--hashes", "65"}), Says("--hashes", "1 to 64"));
   EXPECT_THAT(error({"--tables", "0"}), Says("--tables", "1 to 512"));
-  EXPECT_THAT(error({"--width", "0"}), Says("--width", "above 0"));
+  EXPECT_THAT(error({"--width", "0"}), Says("--width", "to 1e+150"));
   EXPECT_THAT(error({"--probes", "1.5"}), Says("--probes", "whole number"));
   EXPECT_THAT(error({"--seed=-1"}), Says("--seed", "from 0"));
   EXPECT_THAT(error({"--recall", "0.9", "--probes", "2"}), Says("either --recall or --probes"));

@@ -22,8 +22,9 @@ double ParseRecallTarget(const std::string& text) {
 
 double ParseWidth(const std::string& text) {
   const double width = ParseNumber(text).value_or(0);
-  if (width <= 0 || width > limits::kMagnitude) {
-    Fail("--width is ", Quoted(text), ", but must be a number above 0, up to ", limits::kMagnitude);
+  if (width < 1 / limits::kMagnitude || width > limits::kMagnitude) {
+    Fail("--width is ", Quoted(text), ", but must be a number from ", 1 / limits::kMagnitude, " to ",
+         limits::kMagnitude);
   }
   return width;
 }
