@@ -192,7 +192,7 @@ absl::StatusOr<v1::UpsertPointsResponse> Client::UpsertPoints(v1::UpsertPointsRe
 absl::StatusOr<uint64_t> Client::UpdatePoints(v1::UpdatePointsRequest request) const {
   constexpr std::string_view kMethod = "PointService/UpdatePoints";
   if (request.request_id().empty()) request.set_request_id(NewRequestId());
-  const std::vector<Part> parts = Split(request.updates_size(), limits::kRowsPerRequest, 0, [&](size_t row) {
+  const std::vector<Part> parts = Split(request.updates_size(), kMostIds, 0, [&](size_t row) {
     return request.updates(row).ByteSizeLong() + kFieldOverhead;
   });
   v1::UpdatePointsResponse reply;

@@ -21,8 +21,6 @@ constexpr size_t kInFlight = 2;
 constexpr size_t kHitsPerPart = 32'768;
 constexpr size_t kFewestQueries = 64;
 constexpr size_t kMostQueries = limits::kHitsPerRequest / limits::kTargets;
-// An id stands for a stored point, whose size the client does not know.
-constexpr size_t kMostIds = limits::kValuesByIds / limits::kDimensions;
 static_assert(kFewestQueries * limits::kMaxK <= limits::kHitsPerRequest);
 
 template <typename Request>

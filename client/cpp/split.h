@@ -5,7 +5,12 @@
 #include <functional>
 #include <vector>
 
+#include "knn/v1/limits.h"
+
 namespace knn::client {
+
+// The stored points that one request can name, whatever their size, which the client does not know.
+inline constexpr size_t kMostIds = limits::kValuesByIds / limits::kDimensions;
 
 // The rows from `begin` up to, but not including, `end`.
 struct Part {

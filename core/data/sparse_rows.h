@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
+#include <string_view>
 
 #include "core/data/buffer.h"
 #include "core/data/text_column.h"
@@ -18,6 +20,12 @@ struct SparseRows {
   size_t end(size_t row) const { return ends[row]; }
   size_t entry_count() const { return indices.size() + tokens.size(); }
   float value(size_t entry) const { return values.empty() ? 1 : values[entry]; }
+  // The same on every run, for an entry's index or token.
+  uint64_t HashOf(size_t entry) const {
+    return std::hash<std::string_view>()(
+        indices.empty() ? tokens[entry]
+                        : std::string_view(reinterpret_cast<const char*>(&indices[entry]), sizeof(uint32_t)));
+  }
   size_t bytes() const { return BytesOf(ends) + BytesOf(indices) + BytesOf(values) + tokens.bytes(); }
 
   // Call once a row's entries have been appended.

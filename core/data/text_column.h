@@ -17,6 +17,13 @@ struct RowRef {
   uint32_t row;
 };
 
+// Rows of a single source.
+inline Buffer<RowRef> RefsOf(std::span<const uint32_t> rows) {
+  Buffer<RowRef> refs(rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) refs[i] = {0, rows[i]};
+  return refs;
+}
+
 // Texts, end to end.
 class TextColumn {
  public:

@@ -19,6 +19,8 @@ class CodeTable {
   size_t size() const { return coded_.size(); }
   size_t bytes() const { return BytesOf(quads_) + BytesOf(coded_) + BytesOf(excesses_); }
 
+  float excess(size_t row) const { return excesses_.empty() ? 0 : excesses_[row]; }
+
   // As in Quantizer::EncodeRow.
   void Set(size_t row, const float* values, float error);
 

@@ -1,11 +1,24 @@
 #include "core/metric/sparse_reference.h"
 
+#include <algorithm>
 #include <cmath>
 #include <compare>
 
 namespace knn {
 
+namespace {
+
+// Tokens mostly differ within a byte or two, sooner than a call to memcmp would start.
+std::strong_ordering CompareShort(std::string_view a, std::string_view b) {
+  const auto [left, right] = std::ranges::mismatch(a, b);
+  if (left == a.end() || right == b.end()) return a.size() <=> b.size();
+  return static_cast<uint8_t>(*left) <=> static_cast<uint8_t>(*right);
+}
+
+}  // namespace
+
 double SquaresOf(const SparseRows& rows, size_t row) {
+  if (rows.values.empty()) return static_cast<double>(rows.end(row) - rows.begin(row));
   double squares = 0;
   for (size_t entry = rows.begin(row); entry < rows.end(row); ++entry) {
     squares += static_cast<double>(rows.value(entry)) * rows.value(entry);
@@ -20,7 +33,7 @@ void SparseReference::Merge(const SparseRows& rows, size_t row, bool skip, Visit
   const size_t a_end = queries_.end(query_);
   const size_t b_end = rows.end(row);
   const auto compare = [&](size_t entry) -> std::strong_ordering {
-    return rows.indices.empty() ? queries_.tokens[entry] <=> rows.tokens[b]
+    return rows.indices.empty() ? CompareShort(queries_.tokens[entry], rows.tokens[b])
                                 : queries_.indices[entry] <=> rows.indices[b];
   };
   const bool searches = skip && a_end - a > 16 * (b_end - b);

@@ -8,7 +8,7 @@
 
 namespace knn {
 
-// The k best rows that have been measured, by distance and then by row, for a segment that is in id order.
+// The k best rows that have been measured, by distance and then by row.
 class Best {
  public:
   Best(size_t k, double bound) : k_(k), bound_(bound) {}

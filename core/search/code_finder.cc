@@ -19,9 +19,6 @@ constexpr size_t kSharedBytes = size_t{2} << 20;
 // A query first scans this many of the blocks nearest to it, by itself, for a limit that is nearly its last.
 constexpr size_t kSeedBlocks = 8;
 
-// Covers the rounding of a length, and of the sums that it takes part in.
-float Widen(float length) { return length + std::abs(length) * 0x1p-20F; }
-
 // All the blocks of a stretch.
 uint32_t FirstBits(size_t count) { return UINT32_MAX >> (kBlockRows - count); }
 
@@ -51,7 +48,7 @@ class CodeFinder::Group {
       std::fill_n(&values[(i + 1) * stride - kCacheLine], kCacheLine, 0);
       const Frame::Gauge gauge = finder.frame_.CompactQuery(asks[i].query, asks[i].bound, &values[i * stride]);
       const float excess = quantizer.EncodeQuery(&values[i * stride], 0, &quads_[i * stride / 4], probes_.last()[i]);
-      seekers_.push_back({.sieve = Sieve(pass.k, Widen(gauge.limit)), .slack = gauge.slack, .excess = excess});
+      seekers_.push_back({.sieve = Sieve(pass.k, gauge.limit), .slack = gauge.slack, .excess = excess});
     }
     std::iota(stretches_.begin(), stretches_.end(), 0);
     if (finder.prefix_) EncodePrefixes(values.data(), stride);
@@ -78,11 +75,7 @@ class CodeFinder::Group {
 
   void Propose(Workspace& workspace) {
     for (Seeker& seeker : seekers_) {
-      const size_t count = seeker.sieve.Sweep();
-      workspace.Propose(count, [&](uint32_t* out) {
-        seeker.sieve.Write(out);
-        return count;
-      });
+      workspace.Propose(seeker.sieve.size(), [&](uint32_t* out) { return seeker.sieve.Finish(out); });
     }
   }
 
@@ -195,10 +188,7 @@ class CodeFinder::Group {
     for (size_t i = first; i < end; ++i) {
       Seeker& seeker = seekers_[i];
       for (const CodeHit& hit : probes.last()[i].hits) {
-        const float length = norm_ == Norm::kL2 ? std::sqrt(std::max(hit.score, 0.0F)) : hit.score;
-        const float error = hit.error + seeker.slack;
-        seeker.sieve.Offer(hit.row, -Widen(error - length),
-                           Widen(length + error + seeker.excess + finder_.blocks_.excess(hit.row)));
+        seeker.sieve.Offer(norm_, hit, seeker.slack, seeker.excess + finder_.blocks_.excess(hit.row));
       }
       probes.last()[i].hits.clear();
     }

@@ -18,7 +18,7 @@ class Examiner {
     Effort effort;     // Of all the queries. Its work includes refining.
   };
 
-  // There are at least 16 rows, which must outlive the examiner. `exact` is a finder of them that keeps their order.
+  // There are at least 16 rows, which must outlive the examiner. `exact` is a finder that has them in their order.
   Examiner(const Embedding& rows, const Finder& exact);
 
   std::span<const Ask> asks() const { return asks_; }
@@ -27,7 +27,7 @@ class Examiner {
   // The distance of a query's k-th neighbour, or its last.
   double DistanceOf(size_t ask, size_t k) const { return truth_[ask][std::min(k, truth_[ask].size()) - 1]; }
 
-  // The finder keeps the order of the rows.
+  // The finder has the rows in the same order.
   Result Examine(const Finder& finder, size_t k, std::optional<double> recall) const;
 
  private:

@@ -2,15 +2,13 @@
 
 #include <memory>
 #include <span>
-#include <utility>
-#include <vector>
 
-#include "core/search/best.h"
+#include "core/search/finder.h"
 
 namespace knn {
 
-// Measures rows that an approximate index picks one by one, sparing the reference those that a compact copy shows to be
-// too far. Immutable and thread-safe.
+// Keeps the best of the rows that an approximate index picks one by one, sparing the reference those that a compact
+// copy shows to be too far. Immutable and thread-safe.
 class Screen {
  public:
   // The screen as one thread uses it, for one query at a time.
@@ -18,26 +16,16 @@ class Screen {
    public:
     virtual ~Lens() = default;
 
-    // The query must last until the next.
-    void Focus(const Query& query);
-    // Offers `best` those of some stored rows that could be among them.
-    void Offer(const Embedding& stored, std::span<const uint32_t> rows, Best& best);
+    // Starts a query, which must last until the next.
+    virtual void Focus(const Ask& ask, size_t k) = 0;
+    // No row comes twice.
+    virtual void Offer(std::span<const uint32_t> rows) = 0;
 
-   protected:
-    // A row, after the least that its distance can be, in the units of Limit.
-    using Kept = std::pair<double, uint32_t>;
-
-    const Query& query() const { return query_; }
-
-   private:
-    virtual void Prepare() {}
-    virtual double Limit(double distance) const { return distance; }
-    // Appends the rows that may be within the limit. By default, all.
-    virtual void Sift(const Embedding& stored, std::span<const uint32_t> rows, double limit, std::vector<Kept>& kept);
-
-    Query query_{};
-    std::vector<Kept> kept_;
-    Buffer<double> scratch_;
+    // Whether k of the rows are known to be within bound(), which is otherwise the query's own.
+    virtual bool is_full() const = 0;
+    virtual double bound() const = 0;
+    // Proposes rows that include the k nearest of those offered.
+    virtual void Propose(Workspace& workspace) = 0;
   };
 
   // There is at least one row, and their space must outlive the screen. The metric is not dot.
@@ -45,10 +33,14 @@ class Screen {
 
   virtual ~Screen() = default;
 
-  virtual std::unique_ptr<Lens> NewLens() const = 0;
+  // For the same rows, which must outlive the lens.
+  virtual std::unique_ptr<Lens> NewLens(const Embedding& rows) const = 0;
   // The work of a typical row.
   virtual uint64_t row_work() const = 0;
   virtual size_t bytes() const = 0;
 };
+
+// The work of fetching a row from memory.
+inline constexpr uint64_t kFetchWork = 20;
 
 }  // namespace knn

@@ -17,9 +17,7 @@ std::shared_ptr<const Segment> Segment::Build(std::shared_ptr<const Space> space
                       : kind == Kind::kTail ? BuildQuickScan(embedding)
                                             : BuildFinder(embedding, choice);
   if (!built.order.empty()) {
-    Buffer<RowRef> refs(built.order.size());
-    std::ranges::transform(built.order, refs.begin(), [](uint32_t row) { return RowRef{0, row}; });
-    points = std::make_shared<Points>(Points::Gather(space->schema(), std::array{points.get()}, refs));
+    points = std::make_shared<Points>(Points::Gather(space->schema(), std::array{points.get()}, RefsOf(built.order)));
   }
   return std::shared_ptr<const Segment>(
       new Segment(std::move(space), std::move(points), kind, std::move(choice), std::move(built)));

@@ -12,11 +12,13 @@
 #include "core/index/postings.h"
 #include "core/search/best.h"
 #include "core/search/sparse_weights.h"
+#include "core/search/trial.h"
 
 namespace knn {
 namespace {
 
 constexpr size_t kWindowRows = 2048;
+constexpr uint64_t kPostingWork = 8;
 // Lists are left unread only up to this share of the product that a row needs. Beyond, too many rows are let in.
 constexpr double kUnreadShare = 0.4;
 
@@ -114,6 +116,7 @@ class SparseFinder final : public Finder {
     std::array<double, kWindowRows> products{};
     std::array<uint32_t, kWindowRows / RowMask::kWordRows> touched{};
     const double error = kProductError * std::sqrt(query_squares);
+    const uint64_t refining_work = RefiningWork(pass.rows);
     double unread = 0;
     while (true) {
       const double needed =
@@ -127,6 +130,7 @@ class SparseFinder final : public Finder {
         for (uint32_t rest = std::exchange(touched[word], 0); rest != 0; rest &= rest - 1) {
           const size_t place = word * RowMask::kWordRows + std::countr_zero(rest);
           const double product = std::exchange(products[place], 0) + unread;
+          ++effort.distances;
           if (product < needed) continue;
           const size_t row = first + place;
           if (!pass.mask.contains(row) ||
@@ -134,7 +138,7 @@ class SparseFinder final : public Finder {
             continue;
           }
           best.Offer(reference.Measure(pass.rows.rows().sparse, row).distance, row);
-          ++effort.distances;
+          effort.work += refining_work;
         }
       }
     }
@@ -153,7 +157,7 @@ class SparseFinder final : public Finder {
         touched[place / RowMask::kWordRows] |= uint32_t{1} << place % RowMask::kWordRows;
       }
       term.rest = term.rest.subspan(count);
-      effort.work += count;
+      effort.work += kPostingWork * count;
     }
     return first;
   }

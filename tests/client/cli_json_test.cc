@@ -33,6 +33,14 @@ TEST_F(JsonTest, EachKindIsInferredAndItsExportReadsBackUnchanged) {
   }
 }
 
+TEST_F(JsonTest, AScaledExportCanBeImportedUnderAMetricWithNoScaling) {
+  Import(R"({"row":{"x":1}})");
+  const std::string exported = Knn({"export", "c"}).out;
+  Knn({"drop", "c"});
+  Import(exported, {"--metric", "hamming"});
+  EXPECT_THAT(Knn({"describe", "c"}).out, ::testing::ContainsRegex("scale +none"));
+}
+
 TEST_F(JsonTest, TheOtherFieldsHaveShortForms) {
   Import(
       "\xef\xbb\xbf\r\n"

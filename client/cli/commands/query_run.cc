@@ -83,8 +83,7 @@ void QueryRun::Collect(size_t first_query, const v1::Basis& basis) {
   }
   for (const v1::Unseen& unseen : basis.unseen()) {
     add(Cat("column ", Quoted(unseen.column()),
-            unseen.has_category() ? " is " + Quoted(unseen.category()) : " is missing",
-            ", which is unseen in the stored points"),
+            unseen.has_category() ? " is " + Quoted(unseen.category()) : " is missing", ", which is unseen in the fit"),
         unseen.queries());
   }
   if (!basis.truncated_queries().empty()) {

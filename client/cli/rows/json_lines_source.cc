@@ -125,8 +125,15 @@ class JsonLines final : public Source {
   JsonLines(const InputFile& file, const FileFlags& flags)
       : file_(file), flags_(flags), exported_(ExportedSpec(file, flags)) {}
 
-  v1::CollectionSpec InferSpec(const v1::Metric& /*metric*/) const override {
-    return exported_ ? *exported_ : SpecOfPoints(file_, flags_);
+  v1::CollectionSpec InferSpec(const v1::Metric& metric) const override {
+    v1::CollectionSpec spec = exported_ ? *exported_ : SpecOfPoints(file_, flags_);
+    // As in knn alter, scaling goes back to its default on the way to or from a metric that has none.
+    const auto is_unscaled = [](const v1::Metric& one) {
+      return one.has_hamming() || one.has_jaccard() || one.has_haversine();
+    };
+    if (metric.kind_case() != v1::Metric::KIND_NOT_SET && (is_unscaled(metric) || is_unscaled(spec.metric())))
+      spec.clear_scaling();
+    return spec;
   }
 
   // Each point is checked against the stored features as it is read, but its targets carry no names.

@@ -77,18 +77,22 @@ v1::LshReport Describe(const Embedding& rows, const LshShape& shape, const Lengt
 
 }  // namespace
 
-BuiltFinder BuildLsh(const Embedding& rows, IndexChoice& choice) {
-  if (rows.size() < kFewestRows) {
+BuiltFinder BuildLsh(const Embedding& given, IndexChoice& choice) {
+  if (given.size() < kFewestRows) {
     choice = {.index = v1::Index::kFlat, .reason = "there are too few points to hash"};
-    return BuildQuickScan(rows);
+    return BuildQuickScan(given);
   }
+  // The scan's order keeps near rows together, which helps the tables' rows too.
+  BuiltFinder scan = BuildScan(given);
+  const double scan_work = CountWork(*scan.finder, given);
+  const Rows ordered = Rows::Gather(given.space().schema(), std::array{&given.rows()}, RefsOf(scan.order));
+  const Embedding rows(given.space(), scan.order.empty() ? given.rows() : ordered);
   const v1::Index::Lsh& settings = rows.space().schema().spec().index().lsh();
-  std::unique_ptr<const Finder> exact = BuildQuickScan(rows).finder;
-  const Examiner examiner(rows, *exact);
+  const Examiner examiner(rows, *scan.finder);
   const LengthProfile profile(rows, examiner);
   std::unique_ptr<const Screen> screen = Screen::Build(rows);
   const LshShape shape = ChooseShape(rows, settings, profile, screen->row_work());
-  auto finder = std::make_unique<LshFinder>(rows, settings, shape, std::move(screen), std::move(exact));
+  auto finder = std::make_unique<LshFinder>(rows, settings, shape, std::move(screen), std::move(scan.finder));
   if (settings.has_recall()) finder->set_factors(Calibrate(*finder, examiner, settings.recall(), rows.size()));
 
   const Examiner::Result result = examiner.Examine(*finder, kReportedK, std::nullopt);
@@ -99,9 +103,9 @@ BuiltFinder BuildLsh(const Embedding& rows, IndexChoice& choice) {
   report.set_probes(per_query(result.effort.lookups) / static_cast<double>(shape.tables));
   report.set_considered_share(std::min(per_query(result.effort.distances) / static_cast<double>(rows.size()), 1.0));
   report.set_scanned_share(per_query(result.effort.scans));
-  report.set_scan_is_faster(CountWork(*BuildScan(rows).finder, rows) < per_query(result.effort.work));
+  report.set_scan_is_faster(scan_work < per_query(result.effort.work));
   choice.recall = result.recall;
-  return {.finder = std::move(finder), .order = {}};
+  return {.finder = std::move(finder), .order = std::move(scan.order)};
 }
 
 }  // namespace knn

@@ -6,6 +6,6 @@ namespace knn {
 
 // Chooses a shape, builds the tables, calibrates them against the exact scan, and says how they did in `choice`. The
 // rows are as for BuildFinder. A few are scanned instead.
-BuiltFinder BuildLsh(const Embedding& rows, IndexChoice& choice);
+BuiltFinder BuildLsh(const Embedding& given, IndexChoice& choice);
 
 }  // namespace knn

@@ -133,7 +133,7 @@ class SparseProjector final : public Hasher {
       projections.assign(count_, 0);
       for (size_t entry = sparse.begin(row.row); entry < sparse.end(row.row); ++entry) {
         const auto weight = static_cast<float>(sparse.value(entry) / length);
-        pool_.Fold(HashOfEntry(sparse, entry), projections,
+        pool_.Fold(sparse.HashOf(entry), projections,
                    [weight](float total, float value) { return total + weight * value; });
       }
       cutter_.Cut(projections.data(), length / width_, out);
@@ -164,8 +164,7 @@ class MinHasher final : public Hasher {
     for (const Query& row : rows) {
       least.assign(count_, std::numeric_limits<float>::infinity());
       if (const SparseRows& sparse = row.rows->sparse; space_.schema().is_sparse()) {
-        for (size_t entry = sparse.begin(row.row); entry < sparse.end(row.row); ++entry)
-          add(HashOfEntry(sparse, entry));
+        for (size_t entry = sparse.begin(row.row); entry < sparse.end(row.row); ++entry) add(sparse.HashOf(entry));
       }
       for (size_t bit = 0; bit < space_.schema().length(); ++bit) {
         if (HasBit(row, bit)) add(bit);
@@ -226,10 +225,6 @@ double Hasher::WorkOf(const Family& family, const Embedding& rows) {
   const auto axes = static_cast<double>(rows.space().axis_count() + rows.space().schema().length());
   const double entries = static_cast<double>(rows.rows().sparse.entry_count()) / static_cast<double>(rows.size());
   return kKeying + entries / 2 + axes / (family.kind() == Family::Kind::kMinHash ? 8 : 24);
-}
-
-uint64_t HashOfEntry(const SparseRows& rows, size_t entry) {
-  return rows.indices.empty() ? std::hash<std::string_view>()(rows.tokens[entry]) : Mix(rows.indices[entry]);
 }
 
 }  // namespace knn

@@ -31,7 +31,4 @@ class Hasher {
   virtual size_t bytes() const = 0;
 };
 
-// The same on every run, for an index or a token.
-uint64_t HashOfEntry(const SparseRows& rows, size_t entry);
-
 }  // namespace knn

@@ -19,29 +19,31 @@ class LshFinder::Prober {
       : finder_(finder),
         pass_(pass),
         effort_(effort),
-        lens_(finder.screen_->NewLens()),
+        lens_(finder.screen_->NewLens(pass.rows)),
         gain_(finder.GainFor(pass, /*at_kth=*/true)),
         gain_at_bound_(finder.GainFor(pass, /*at_kth=*/false)),
         unseen_(pass.mask.words(),
                 pass.mask.words() + (pass.rows.size() + RowMask::kWordRows - 1) / RowMask::kWordRows),
         sums_(finder.shape_.tables) {}
 
-  // Returns whether `best` then holds the query's answer.
-  bool Search(const Ask& ask, const Hash* hashes, Best& best) {
-    lens_->Focus(ask.query);
+  Screen::Lens& lens() { return *lens_; }
+
+  // Returns whether the lens then holds the query's answer.
+  bool Search(const Ask& ask, const Hash* hashes) {
+    lens_->Focus(ask, pass_.k);
     hashes_ = hashes;
     changes_.clear();
     for (size_t table = 0; table < sums_.size(); ++table) sums_[table] = finder_.SumOf(table, hashes);
     const size_t most = sums_.size() * finder_.plan_.probes().size();
     size_t done = 0;
-    size_t needed = LookupsFor(best);
+    size_t needed = LookupsNeeded();
     // The steps grow, as the bound falls quickly at first.
     while (done < std::min(needed, most) && (gain_ == 0 || 2 * seen_count_ < pass_.mask.count())) {
       const size_t first_new = seen_count_;
       const size_t end = std::min({needed, most, done + 2 + std::min(done, kMostLookups)});
       Gather(std::exchange(done, end), end);
-      lens_->Offer(pass_.rows, std::span(seen_).first(seen_count_).subspan(first_new), best);
-      needed = LookupsFor(best);
+      lens_->Offer(std::span(seen_).first(seen_count_).subspan(first_new));
+      needed = LookupsNeeded();
     }
     effort_.lookups += done;
     effort_.distances += seen_count_;
@@ -49,17 +51,17 @@ class LshFinder::Prober {
     for (const uint32_t row : std::span(seen_).first(std::exchange(seen_count_, 0))) {
       unseen_[row / RowMask::kWordRows] |= uint32_t{1} << row % RowMask::kWordRows;
     }
-    return done >= needed && std::isfinite(best.bound());
+    return done >= needed && std::isfinite(lens_->bound());
   }
 
  private:
   static constexpr size_t kMostLookups = 126;
 
-  size_t LookupsFor(const Best& best) const {
-    const double distance = best.bound();
+  size_t LookupsNeeded() const {
+    const double distance = lens_->bound();
     if (gain_ == 0) return sums_.size() * std::min<size_t>(finder_.settings_.probes(), finder_.plan_.probes().size());
     if (std::isinf(distance)) return ProbePlan::kNever;
-    return finder_.plan_.LookupsFor(best.is_full() ? gain_ : gain_at_bound_, sums_.size(),
+    return finder_.plan_.LookupsFor(lens_->is_full() ? gain_ : gain_at_bound_, sums_.size(),
                                     pass_.rows.space().LengthOf(distance) / finder_.shape_.family.unit());
   }
 
@@ -200,12 +202,11 @@ void LshFinder::Propose(const Pass& pass, Workspace& workspace) const {
   hasher_->Apply(queries, hashes.data());
   Prober prober(*this, pass, workspace.effort);
   for (size_t i = 0; i < queries.size(); ++i) {
-    Best best(pass.k, pass.asks[i].bound);
-    if (prober.Search(pass.asks[i], &hashes[i * multipliers_.size()], best)) {
-      best.Propose(workspace);
+    if (prober.Search(pass.asks[i], &hashes[i * multipliers_.size()])) {
+      prober.lens().Propose(workspace);
     } else {
       ++workspace.effort.scans;
-      const Ask ask{.query = queries[i], .bound = best.bound()};
+      const Ask ask{.query = queries[i], .bound = prober.lens().bound()};
       exact_->Propose({.rows = pass.rows, .mask = pass.mask, .k = pass.k, .asks = {&ask, 1}}, workspace);
     }
   }

@@ -32,7 +32,7 @@ class LshFinder final : public Finder {
   static constexpr uint64_t kLookupWork = 60;
   static constexpr uint64_t kEntryWork = 4;
 
-  // There are at least two rows, in id order, and their space must outlive the finder.
+  // There are at least two rows, and their space must outlive the finder. `exact` has them in the same order.
   LshFinder(const Embedding& rows, const v1::Index::Lsh& settings, const LshShape& shape,
             std::unique_ptr<const Screen> screen, std::unique_ptr<const Finder> exact);
 

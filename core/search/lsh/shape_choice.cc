@@ -97,7 +97,7 @@ LshShape ChooseShape(const Embedding& rows, const v1::Index::Lsh& settings, cons
        Options<size_t>(settings.hashes(), {1, 2, 3, 4, 5, 6, 8, 10, 12, 14, 16, 18, 20, 24, 28, 32, 40, 48, 64})) {
     const ProbePlan plan(any, hashes);
     for (const size_t tables :
-         Options<size_t>(settings.tables(), {1, 2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256})) {
+         Options<size_t>(settings.tables(), {1, 2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384})) {
       if (best && !CheckLshMemory(hashes, tables, rows.size(), space.axis_count()).ok()) break;
       for (const double width : widths) {
         const LshShape shape{.family = Family(space, width), .hashes = hashes, .tables = tables};
