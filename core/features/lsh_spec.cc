@@ -31,7 +31,13 @@ absl::Status ResolveLsh(v1::CollectionSpec& spec) {
   if (lsh.has_recall() && !(lsh.recall() > 0 && lsh.recall() < 1)) {
     return Invalid("recall is {}; expected a number above 0 and below 1, or an exact index", lsh.recall());
   }
-  return CheckLshMemory(lsh.hashes(), lsh.tables(), 0, spec.vector().dimensions() + spec.table().columns_size());
+  size_t categories = 0;
+  for (const v1::Column& column : spec.table().columns()) {
+    if (column.type() == v1::COLUMN_TYPE_NOMINAL)
+      categories = std::min(categories + limits::kCategories, limits::kTotalCategories);
+  }
+  return CheckLshMemory(lsh.hashes(), lsh.tables(), 0,
+                        spec.vector().dimensions() + spec.table().columns_size() + categories);
 }
 
 absl::Status CheckLshMemory(size_t hashes, size_t tables, size_t points, size_t axes) {

@@ -14,7 +14,6 @@ class Best {
   Best(size_t k, double bound) : k_(k), bound_(bound) {}
 
   double bound() const { return bound_; }
-  bool is_full() const { return heap_.size() == k_; }
 
   // Returns whether the row is among them.
   bool Offer(double distance, uint32_t row) {

@@ -70,9 +70,8 @@ class CodeScreen final : public Screen {
       }
     }
 
-    bool is_full() const override { return sieve_.is_full(); }
     double bound() const override {
-      if (!is_full()) return bound_;
+      if (!sieve_.is_full()) return bound_;
       return std::min(bound_, space_.DistanceOfLength(sieve_.limit() / screen_.frame_.per_unit()) * (1 + 0x1p-20));
     }
     void Propose(Workspace& workspace) override {

@@ -23,7 +23,6 @@ class MeasuringLens : public Screen::Lens {
     for (size_t i = 0; i < rows.size(); ++i) best_.Offer(distances_[i], rows[i]);
   }
 
-  bool is_full() const override { return best_.is_full(); }
   double bound() const override { return best_.bound(); }
   void Propose(Workspace& workspace) override { best_.Propose(workspace); }
 

@@ -21,8 +21,7 @@ class Screen {
     // No row comes twice.
     virtual void Offer(std::span<const uint32_t> rows) = 0;
 
-    // Whether k of the rows are known to be within bound(), which is otherwise the query's own.
-    virtual bool is_full() const = 0;
+    // A distance that k of the rows are known to be within, or else the query's own bound.
     virtual double bound() const = 0;
     // Proposes rows that include the k nearest of those offered.
     virtual void Propose(Workspace& workspace) = 0;

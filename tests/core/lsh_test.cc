@@ -173,6 +173,15 @@ TEST_F(LshTest, HasTheSameRecallOnDataOfAnotherScale) {
   }
 }
 
+// A held-out point's twins are found for nothing, which says little of a new query.
+TEST_F(LshTest, ReachesItsTargetForNewQueriesWhenEveryPointHasTwins) {
+  std::vector<v1::Point> points = points_;
+  for (size_t i = 0; i < points.size(); ++i) *points[i].mutable_vector() = points_[i / 12].vector();
+  rig_.Upsert(points);
+  rig_.Settle();
+  EXPECT_GE(Recall(rig_, Oracle(spec_, points), Some(spec_, 600), {.k = 5}), 0.89);
+}
+
 TEST_F(LshTest, RetunesWhenTheDataHasMoved) {
   const double width = rig_.collection().Describe(true).lsh().width();
   rig_.Upsert(Some(spec_, 3000, 100));
@@ -269,6 +278,9 @@ TEST(LshEdgeTest, RefusesSettingsThatAreOutOfRangeOrTakeTooMuchMemory) {
   EXPECT_THAT(resolve("width: 2", "sparse {}"), IsInvalid("cosine have no width"));
   EXPECT_THAT(resolve("", "vector { dimensions: 4 } metric { chebyshev {} }"),
               IsInvalid("lsh cannot search vectors under chebyshev"));
+  std::string table = "table {";
+  for (int i = 0; i < 60; ++i) table += " columns { type: COLUMN_TYPE_NOMINAL name: '" + std::to_string(i) + "' }";
+  EXPECT_THAT(resolve("hashes: 64 tables: 512", table + " }"), IsInvalid("hash functions' memory"));
   EXPECT_THAT(resolve("hashes: 64 tables: 512", "vector { dimensions: 4096 }"), IsInvalid("hash functions' memory"));
 
   Rig rig(Text{"bits { length: 8 } index { lsh { tables: 512 } }"});

@@ -15,12 +15,14 @@ std::string Chance(double chance) { return absl::StrFormat("%.3f", chance); }
 std::string Percent(double share) { return absl::StrFormat("%.3g%%", 100 * share); }
 
 std::string MeasuredRecall(const v1::Collection& collection) {
-  return Chance(collection.measured_recall()) + " at k = 10, on held-out points";
+  const double scanned = collection.lsh().scanned_share();
+  return Cat(Chance(collection.measured_recall()), " at k = 10, on held-out points",
+             scanned < 0.1 ? "" : Cat(", of which ", Percent(scanned), " got a scan"));
 }
 
 std::string DescribeChance(const v1::LshReport::Chance& chance, const char* symbol, const char* whose) {
   return Cat(Rounded(chance.distance()), " to ", whose, ": ", symbol, " = ", Chance(chance.collision()),
-             ", found with chance ", Chance(chance.found()));
+             ", found with chance ", Chance(chance.found()), " by one probe of each table");
 }
 
 }  // namespace
@@ -35,7 +37,8 @@ std::vector<std::vector<std::string>> DescribeIndexReport(const v1::Collection& 
   rows.push_back({"hashes", Cat("K = ", lsh.hashes(), " in each key")});
   rows.push_back({"tables", Cat("L = ", lsh.tables(), ", in ", Count(lsh.table_bytes(), "byte"))});
   if (lsh.width() > 0) rows.push_back({"width", Rounded(lsh.width())});
-  rows.push_back({"probes", Rounded(lsh.probes()) + " in each table, for an average query"});
+  rows.push_back({"probes", Cat(Rounded(lsh.probes() * lsh.tables()), " buckets by an average query, or ",
+                                Rounded(lsh.probes()), " for each table")});
   rows.push_back({"near", DescribeChance(lsh.near(), "p1", "a tenth neighbour")});
   rows.push_back({"far", DescribeChance(lsh.far(), "p2", "any point")});
   rows.push_back({"buckets", absl::StrFormat("%.0f in a table, of %.1f points on average and %d at most",

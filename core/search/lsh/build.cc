@@ -15,24 +15,22 @@ namespace {
 constexpr size_t kFewestRows = 256;
 constexpr size_t kReportedK = 10;
 constexpr size_t kCurvePoints = 12;
-constexpr std::array kFactors = {0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.15, 1.35, 1.7, 2.4, 5.0};
+constexpr std::array kFactors = {1.0, 1.15, 1.35, 1.7, 2.4, 5.0};
 // The recall measured must be this many standard errors above the target.
 constexpr double kDoubts = 1.5;
 
-// The theory speaks of the k-th neighbour and of hash functions on average. The nearer ones are easier to find, and
-// these functions may be better or worse than that.
+// The theory speaks of hash functions on average, and these may be worse than that. If they seem better, the effort is
+// kept all the same: held-out points with twins are easier than new queries, and a filter moves neighbours farther off.
 LshFinder::Factors Calibrate(const LshFinder& finder, const Examiner& examiner, double target, size_t rows) {
   LshFinder::Factors factors = {1, 1, 1};
   for (size_t i = 0; const size_t k : LshFinder::kCalibratedKs) {
     const auto falls_short = [&](double factor) {
       const Examiner::Result result = examiner.Examine(finder, k, 1 - std::pow(1 - target, factor));
-      // Too few misses to measure say nothing for less effort than the theory asks.
-      const bool is_telling = (1 - target) * static_cast<double>(k * examiner.asks().size()) >= 25;
-      return result.recall - kDoubts * result.doubt < target || (factor < 1 && !is_telling);
+      return result.recall - kDoubts * result.doubt < target;
     };
     factors[i] = LshFinder::IsScanned(k, examiner.searched(), rows)
                      ? factors[i - 1]
-                     : *std::partition_point(kFactors.begin(), kFactors.end() - 1, falls_short);
+                     : *std::find_if_not(kFactors.begin(), kFactors.end() - 1, falls_short);
     ++i;
   }
   return factors;
@@ -59,7 +57,7 @@ v1::LshReport Describe(const Embedding& rows, const LshShape& shape, const Lengt
   // Two thirds of the curve lie before the point between the two, as that is where it falls.
   const double middle = profile.near > 0 ? std::sqrt(profile.near * profile.far) : profile.far / 2;
   const double last = shape.family.kind() == Family::Kind::kMinHash ? 1 : 1.25 * profile.far;
-  for (size_t i = 0; i <= kCurvePoints; ++i) {
+  for (size_t i = 0; i <= (last > 0 ? kCurvePoints : 0); ++i) {
     const double thirds = 3.0 * static_cast<double>(i) / kCurvePoints;
     *report.add_curve() =
         ChanceAt(space, shape, thirds < 2 ? middle * thirds / 2 : std::lerp(middle, last, thirds - 2));
@@ -101,7 +99,8 @@ BuiltFinder BuildLsh(const Embedding& given, IndexChoice& choice) {
   };
   v1::LshReport& report = choice.lsh.emplace(Describe(rows, shape, profile, *finder));
   report.set_probes(per_query(result.effort.lookups) / static_cast<double>(shape.tables));
-  report.set_considered_share(std::min(per_query(result.effort.distances) / static_cast<double>(rows.size()), 1.0));
+  report.set_considered_share(
+      std::min(per_query(result.effort.distances) / static_cast<double>(examiner.searched()), 1.0));
   report.set_scanned_share(per_query(result.effort.scans));
   report.set_scan_is_faster(scan_work < per_query(result.effort.work));
   choice.recall = result.recall;

@@ -20,8 +20,7 @@ class LshFinder::Prober {
         pass_(pass),
         effort_(effort),
         lens_(finder.screen_->NewLens(pass.rows)),
-        gain_(finder.GainFor(pass, /*at_kth=*/true)),
-        gain_at_bound_(finder.GainFor(pass, /*at_kth=*/false)),
+        gain_(finder.GainFor(pass)),
         unseen_(pass.mask.words(),
                 pass.mask.words() + (pass.rows.size() + RowMask::kWordRows - 1) / RowMask::kWordRows),
         sums_(finder.shape_.tables) {}
@@ -61,7 +60,7 @@ class LshFinder::Prober {
     const double distance = lens_->bound();
     if (gain_ == 0) return sums_.size() * std::min<size_t>(finder_.settings_.probes(), finder_.plan_.probes().size());
     if (std::isinf(distance)) return ProbePlan::kNever;
-    return finder_.plan_.LookupsFor(lens_->is_full() ? gain_ : gain_at_bound_, sums_.size(),
+    return finder_.plan_.LookupsFor(gain_, sums_.size(),
                                     pass_.rows.space().LengthOf(distance) / finder_.shape_.family.unit());
   }
 
@@ -130,7 +129,6 @@ class LshFinder::Prober {
   Effort& effort_;
   std::unique_ptr<Screen::Lens> lens_;
   double gain_;
-  double gain_at_bound_;
   std::vector<uint32_t> unseen_;  // The mask's words, less the rows that this query has seen.
   Buffer<uint32_t> seen_;
   size_t seen_count_ = 0;
@@ -180,15 +178,13 @@ uint64_t LshFinder::SumOf(size_t table, const Hash* hashes) const {
   return sum;
 }
 
-double LshFinder::GainFor(const Pass& pass, bool at_kth) const {
+double LshFinder::GainFor(const Pass& pass) const {
   if (!pass.recall && settings_.probes() > 0) return 0;
   const double recall = pass.recall.value_or(settings_.recall());
   const double place = std::min(std::log10(static_cast<double>(pass.k)), 2.0);
   const double factor =
       place < 1 ? std::lerp(factors_[0], factors_[1], place) : std::lerp(factors_[1], factors_[2], place - 1);
-  // Saving was measured only for the k nearest, at the index's own recall.
-  return std::max(-std::log1p(-recall), 1e-9) *
-         (!at_kth || recall > settings_.recall() ? std::max(factor, 1.0) : factor);
+  return std::max(-std::log1p(-recall), 1e-9) * factor;
 }
 
 void LshFinder::Propose(const Pass& pass, Workspace& workspace) const {

@@ -24,7 +24,7 @@ struct LshShape {
 // would see much of the segment anyway, gets an exact scan.
 class LshFinder final : public Finder {
  public:
-  // What the gain that a recall stands for is multiplied by, at each of kCalibratedKs.
+  // What the gain that a recall stands for is multiplied by, at each of kCalibratedKs. None is below 1.
   static constexpr std::array<size_t, 3> kCalibratedKs = {1, 10, 100};
   using Factors = std::array<double, kCalibratedKs.size()>;
 
@@ -55,8 +55,8 @@ class LshFinder final : public Finder {
 
   uint64_t SumOf(size_t table, const Hash* hashes) const;
   static uint32_t KeyOf(uint64_t sum) { return (sum ^ sum >> 29) * 0x9E3779B97F4A7C15 >> 32; }
-  // The gain to reach at the distance of the k-th row, or else at a bound that was given. 0 if the probes are fixed.
-  double GainFor(const Pass& pass, bool at_kth) const;
+  // 0 if the probes are fixed.
+  double GainFor(const Pass& pass) const;
 
   v1::Index::Lsh settings_;
   LshShape shape_;
