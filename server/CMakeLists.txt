@@ -1,3 +1,4 @@
+find_package(OpenSSL REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_library(GRPC_REFLECTION_LIBRARY grpc++_reflection REQUIRED)
@@ -6,12 +7,13 @@ find_library(GRPC_REFLECTION_LIBRARY grpc++_reflection REQUIRED)
 add_library(knn_answers STATIC answers.cc neighbor_messages.cc pages.cc)
 target_link_libraries(knn_answers PUBLIC knn_learn knn_collection)
 
-add_library(knn_server STATIC endpoint.cc gauges.cc log.cc machine.cc server.cc services.cc stream_table.cc telemetry.cc)
+add_library(knn_server STATIC
+  api_keys.cc endpoint.cc gauges.cc log.cc machine.cc security.cc server.cc services.cc stream_table.cc telemetry.cc)
 target_compile_definitions(knn_server PUBLIC KNN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(knn_server
   PUBLIC knn_answers
   PRIVATE knn_stubs ${GRPC_REFLECTION_LIBRARY} absl::synchronization prometheus-cpp::pull spdlog::spdlog
-          nlohmann_json::nlohmann_json)
+          nlohmann_json::nlohmann_json OpenSSL::SSL)
 
 add_executable(knnd main.cc)
 target_link_libraries(knnd PRIVATE knn_server CLI11::CLI11)

@@ -1,8 +1,12 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <cstdlib>
 #include <map>
+#include <stdexcept>
 #include <string>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
 #include "core/data/allocator.h"
 #include "core/parallel/parallel_for.h"
 #include "server/log.h"
@@ -11,6 +15,20 @@
 
 namespace knn {
 namespace {
+
+// Gives each setting its variable, as KNND_DATA_DIR for --data-dir.
+void AddVariables(CLI::App& app) {
+  for (CLI::Option* option : app.get_options()) {
+    if (option == app.get_help_ptr() || option == app.get_version_ptr()) continue;
+    const std::string name =
+        "KNND_" + absl::AsciiStrToUpper(absl::StrReplaceAll(option->get_single_name(), {{"-", "_"}}));
+    // A template whose value went missing must not switch the keys off.
+    if (const char* value = std::getenv(name.c_str()); value != nullptr && *value == '\0') {
+      throw std::invalid_argument(name + " is empty; give it a value, or unset it");
+    }
+    option->envname(name);
+  }
+}
 
 int Run(int argc, char** argv) {
   ServerOptions options;
@@ -30,7 +48,20 @@ int Run(int argc, char** argv) {
       ->type_name("HOST:PORT");
   app.add_option("--threads", threads, "The most threads that a batch or a build uses")->check(CLI::Range(1, 4096));
   app.add_option("--log-level", log_level, "debug also logs every call")->check(CLI::IsMember(log_levels));
-  app.add_flag("--allow-anonymous", options.allow_anonymous, "Allow a --listen address other than loopback");
+  app.add_flag("--allow-anonymous", options.allow_anonymous,
+               "Allow a --listen address other than loopback with no keys and no client certificates");
+  const auto add_file = [&](const char* flag, std::string& path, const char* help) {
+    app.add_option(flag, path, help)->type_name("FILE")->check([](const std::string& given) {
+      return given.empty() ? "the path is empty" : "";
+    });
+  };
+  add_file("--api-keys", options.security.api_keys,
+           "Lines of 'read-only KEY' or 'read-write KEY'; every call then needs one");
+  add_file("--tls-cert", options.security.tls_cert, "Serve TLS with this certificate chain");
+  add_file("--tls-key", options.security.tls_key, "Its private key");
+  add_file("--tls-client-ca", options.security.tls_client_ca,
+           "Admit only clients with a certificate from these authorities");
+  AddVariables(app);
   CLI11_PARSE(app, argc, argv);
 
   // Blocked before any thread starts, so that only sigwait below sees them.

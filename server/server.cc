@@ -4,7 +4,6 @@
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
-#include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 #include <prometheus/exposer.h>
@@ -36,6 +35,7 @@ absl::Status CannotListen(const Endpoint& endpoint, std::string_view flag) {
 
 // Each of these two sets the endpoint's port to the one that it got.
 absl::StatusOr<std::unique_ptr<grpc::Server>> StartGrpc(Endpoint& endpoint,
+                                                        const std::shared_ptr<grpc::ServerCredentials>& credentials,
                                                         const std::vector<std::shared_ptr<grpc::Service>>& services) {
   // Debian builds Abseil with its deadlock detector on, which slows each of gRPC's locks.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
@@ -48,7 +48,7 @@ absl::StatusOr<std::unique_ptr<grpc::Server>> StartGrpc(Endpoint& endpoint,
 
   grpc::ServerBuilder builder;
   int port = 0;
-  builder.AddListeningPort(endpoint.ToString(), grpc::InsecureServerCredentials(), &port);
+  builder.AddListeningPort(endpoint.ToString(), credentials, &port);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // Or a second server would silently share the port.
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   builder.SetMaxReceiveMessageSize(limits::kRequestBytes);
@@ -77,21 +77,27 @@ absl::StatusOr<std::unique_ptr<prometheus::Exposer>> StartExposer(Endpoint& endp
 absl::Status Serve(const ServerOptions& options, const std::function<void()>& wait_for_stop) {
   KNN_ASSIGN_OR_RETURN(Endpoint endpoint, Endpoint::Resolve(options.listen));
   KNN_ASSIGN_OR_RETURN(Endpoint metrics_endpoint, Endpoint::Resolve(options.metrics_listen));
-  if (!endpoint.is_loopback && !options.allow_anonymous) {
+  if (!endpoint.is_loopback && !options.security.checks_callers() && !options.allow_anonymous) {
     return Invalid(
         "{} is not a loopback address, so anyone who can reach it could read and delete every collection; "
-        "pass --allow-anonymous if that is meant",
+        "give --api-keys or --tls-client-ca, or pass --allow-anonymous if that is meant",
         endpoint.ToString());
+  }
+  KNN_ASSIGN_OR_RETURN(const ApiKeys keys, LoadApiKeys(options.security));
+  KNN_ASSIGN_OR_RETURN(const std::shared_ptr<grpc::ServerCredentials> credentials, LoadCredentials(options.security));
+  if (!endpoint.is_loopback && !keys.empty() && options.security.tls_cert.empty()) {
+    Log(LogLevel::kWarning, "keys_without_tls",
+        {{"message", std::string_view("whoever can watch the network can read the keys")}});
   }
 
   Telemetry telemetry;
   KNN_ASSIGN_OR_RETURN(const std::unique_ptr<Store> store, OpenRocksStore(options.data_dir));
   KNN_ASSIGN_OR_RETURN(const std::unique_ptr<Catalog> catalog, Catalog::Open(store.get(), {}, &telemetry));
   StreamTable streams(limits::kOpenStreams, kStreamIdleLimit);
-  const auto services = MakeServices(catalog.get(), &telemetry, &streams);
+  const auto services = MakeServices(&keys, catalog.get(), &telemetry, &streams);
   const auto gauges = std::make_shared<Gauges>(catalog.get());
 
-  KNN_ASSIGN_OR_RETURN(const std::unique_ptr<grpc::Server> server, StartGrpc(endpoint, services));
+  KNN_ASSIGN_OR_RETURN(const std::unique_ptr<grpc::Server> server, StartGrpc(endpoint, credentials, services));
   KNN_ASSIGN_OR_RETURN(const std::unique_ptr<prometheus::Exposer> exposer, StartExposer(metrics_endpoint));
   exposer->RegisterCollectable(telemetry.registry());
   exposer->RegisterCollectable(gauges);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "server/security.h"
 
 namespace knn {
 
@@ -11,7 +12,9 @@ struct ServerOptions {
   std::string data_dir = "knn-data";
   std::string listen = "127.0.0.1:7560";
   std::string metrics_listen = "127.0.0.1:7561";
-  // Serve on an address other than loopback, where anyone who can reach it can read and delete everything.
+  SecurityOptions security;
+  // Serve on an address other than loopback with no keys and no client certificates, so that anyone who can reach it
+  // can read and delete everything.
   bool allow_anonymous = false;
 };
 

@@ -22,10 +22,19 @@ constexpr size_t kMessageBytes = 1000;
 // What every call passes through.
 class Dispatcher {
  public:
-  Dispatcher(Catalog* catalog, Telemetry* telemetry) : catalog_(*catalog), telemetry_(*telemetry) {}
+  Dispatcher(const ApiKeys* keys, Catalog* catalog, Telemetry* telemetry)
+      : keys_(*keys), catalog_(*catalog), telemetry_(*telemetry) {}
 
   Catalog& catalog() const { return catalog_; }
   Telemetry& telemetry() const { return telemetry_; }
+
+  absl::Status CheckKey(std::string_view method, const ServerContext& context) const {
+    if (keys_.empty()) return absl::OkStatus();
+    const auto header = context.client_metadata().find("authorization");
+    return keys_.Check(method, header == context.client_metadata().end()
+                                   ? std::string_view()
+                                   : std::string_view(header->second.data(), header->second.size()));
+  }
 
   // The call is counted under `collection` as it is once `handle` has returned.
   grpc::Status Call(std::string_view method, ServerContext* context, const std::string& collection,
@@ -33,10 +42,13 @@ class Dispatcher {
     const auto start = std::chrono::steady_clock::now();
     // A search asks from several threads, and gRPC answers only a few at once.
     std::mutex asking;
-    absl::Status status = handle([&] {
-      const std::lock_guard lock(asking);
-      return context->IsCancelled();
-    });
+    absl::Status status = CheckKey(method, *context);
+    if (status.ok()) {
+      status = handle([&] {
+        const std::lock_guard lock(asking);
+        return context->IsCancelled();
+      });
+    }
     if (absl::IsCancelled(status) && context->deadline() <= std::chrono::system_clock::now()) {
       status = absl::DeadlineExceededError("the deadline passed");
     }
@@ -56,6 +68,7 @@ class Dispatcher {
   }
 
  private:
+  const ApiKeys& keys_;
   Catalog& catalog_;
   Telemetry& telemetry_;
 };
@@ -223,6 +236,10 @@ class Queries final : public v1::QueryService::Service {
 
   template <typename Request, typename Response>
   grpc::Status Serve(std::string_view method, ServerContext* context, Stream<Response>& stream) {
+    // A stranger gets no seat.
+    if (absl::Status key = dispatcher_.CheckKey(method, *context); !key.ok()) {
+      return dispatcher_.Call(method, context, "", [&](const IsCancelled&) { return key; });
+    }
     StreamTable::Seat seat(streams_, [context] { context->TryCancel(); });
     if (!seat.is_taken()) {
       return dispatcher_.Call(method, context, "", [](const IsCancelled&) {
@@ -252,8 +269,9 @@ class Queries final : public v1::QueryService::Service {
 
 }  // namespace
 
-std::vector<std::shared_ptr<grpc::Service>> MakeServices(Catalog* catalog, Telemetry* telemetry, StreamTable* streams) {
-  const Dispatcher dispatcher(catalog, telemetry);
+std::vector<std::shared_ptr<grpc::Service>> MakeServices(const ApiKeys* keys, Catalog* catalog, Telemetry* telemetry,
+                                                         StreamTable* streams) {
+  const Dispatcher dispatcher(keys, catalog, telemetry);
   return {std::make_shared<Collections>(dispatcher), std::make_shared<PointCalls>(dispatcher),
           std::make_shared<Queries>(dispatcher, streams)};
 }

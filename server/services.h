@@ -1,10 +1,11 @@
-// The gRPC services. They only carry calls to the catalogue, through one wrapper for status, timing and logs.
+// The gRPC services. They only carry calls to the catalogue, through one wrapper for keys, status, timing and logs.
 #pragma once
 
 #include <memory>
 #include <vector>
 
 #include "core/collection/catalog.h"
+#include "server/api_keys.h"
 #include "server/stream_table.h"
 #include "server/telemetry.h"
 
@@ -14,7 +15,8 @@ class Service;
 
 namespace knn {
 
-// All three must outlive the services.
-std::vector<std::shared_ptr<grpc::Service>> MakeServices(Catalog* catalog, Telemetry* telemetry, StreamTable* streams);
+// All four must outlive the services.
+std::vector<std::shared_ptr<grpc::Service>> MakeServices(const ApiKeys* keys, Catalog* catalog, Telemetry* telemetry,
+                                                         StreamTable* streams);
 
 }  // namespace knn

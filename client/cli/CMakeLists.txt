@@ -18,6 +18,6 @@ target_link_libraries(knn_cli
   PRIVATE absl::flat_hash_map absl::flat_hash_set absl::str_format absl::strings ICU::uc nlohmann_json::nlohmann_json
           ZLIB::ZLIB ${CSV_LIBRARY})
 
-add_executable(knn main.cc options.cc)
+add_executable(knn connection.cc main.cc options.cc)
 target_compile_definitions(knn PRIVATE KNN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(knn PRIVATE knn_cli absl::synchronization CLI11::CLI11)

@@ -1,10 +1,10 @@
 // The knn program: its commands and help, and the one place where a failure is printed.
-#include <cstdlib>
 #include <functional>
 #include <map>
 
 #include "absl/synchronization/mutex.h"
 #include "client/cli/commands/commands.h"
+#include "client/cli/connection.h"
 #include "client/cli/options.h"
 #include "client/cli/spec/choices.h"
 #include "client/cli/text/message.h"
@@ -28,7 +28,8 @@ class CommandLine {
         "  knn import penguins train.csv --label species\n"
         "  knn classify penguins test.csv\n"
         "  knn import --help");
-    AddServerFlags(&app_);
+    // They may come before the command or after it.
+    AddConnectionFlags(&app_, connection_);
     AddImport();
     AddQueries();
     AddCollectionCommands();
@@ -53,40 +54,12 @@ class CommandLine {
       std::fputs(app_.help().c_str(), stderr);
       return kMisused;
     }
-    const client::Client client(ClientOptions());
+    const client::Client client(ConnectionOptions(connection_));
     actions_.at(app_.get_subcommands()[0])(Target{client, name_});
     return 0;
   }
 
  private:
-  // They may come before the command or after it.
-  void AddServerFlags(CLI::App* command) {
-    Text(command, "--timeout", "SECONDS", timeout_, "How long to wait for each reply, or for a server that is down")
-        ->group("Server");
-    Text(command, "--server", "HOST:PORT", server_,
-         "The address of knnd (default: KNN_SERVER, or " + client::Options().address + ")")
-        ->group("Server");
-  }
-
-  client::Options ClientOptions() const {
-    client::Options options;
-    if (const char* address = std::getenv("KNN_SERVER"); address != nullptr && *address != '\0') {
-      options.address = address;
-    }
-    if (!server_.empty()) options.address = server_;
-    if (timeout_.empty()) return options;
-    if (const std::optional<double> seconds = ParseNumber(timeout_)) {
-      options.timeout = absl::Seconds(*seconds);
-    } else if (!absl::ParseDuration(timeout_, &options.timeout)) {
-      options.timeout = absl::ZeroDuration();
-    }
-    if (options.timeout <= absl::ZeroDuration()) {
-      Fail("--timeout is ", Quoted(timeout_), ", but must be like 10, 500ms or 2m");
-    }
-    options.retry_for = options.timeout;
-    return options;
-  }
-
   CLI::App* AddCommand(const char* name, const char* help, const std::string& examples,
                        std::function<void(const Target&)> action) {
     CLI::App* command = app_.add_subcommand(name, help)->footer("Examples:\n" + examples);
@@ -95,7 +68,7 @@ class CommandLine {
     } else if (command->get_name() != "list") {
       Text(command, "NAME", "", name_, "The collection")->required();
     }
-    AddServerFlags(command);
+    AddConnectionFlags(command, connection_);
     actions_[command] = std::move(action);
     return command;
   }
@@ -241,8 +214,7 @@ class CommandLine {
 
   CLI::App app_{"The command line of knnd, a k-nearest-neighbour server.", "knn"};
   std::map<const CLI::App*, std::function<void(const Target&)>> actions_;
-  std::string server_;
-  std::string timeout_;
+  ConnectionFlags connection_;
   std::string name_;
   ImportFlags import_;
   CreateFlags create_;

@@ -1,12 +1,22 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "absl/time/time.h"
 
 namespace knn::client {
 
-// Where the server is, and how long to wait for it.
+// Each is the text of a PEM file.
+struct Tls {
+  // The authorities to trust, or empty for the system's.
+  std::string ca = {};
+  // The client's own, if the server asks for one.
+  std::string certificate = {};
+  std::string key = {};
+};
+
+// Where the server is, how to be let in, and how long to wait for it.
 struct Options {
   // HOST:PORT.
   std::string address = "127.0.0.1:7560";
@@ -14,6 +24,9 @@ struct Options {
   absl::Duration timeout = absl::InfiniteDuration();
   // How long a request is tried again while the server is unavailable. It never extends the timeout.
   absl::Duration retry_for = absl::Seconds(1);
+  // Sent with every call, unless it is empty. Without TLS, whoever can watch the network can read it.
+  std::string api_key = {};
+  std::optional<Tls> tls = std::nullopt;
 };
 
 }  // namespace knn::client

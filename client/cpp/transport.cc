@@ -10,6 +10,8 @@
 #include <optional>
 #include <utility>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "client/cpp/utf8.h"
@@ -23,7 +25,7 @@ using Stub = grpc::TemplatedGenericStub<Message, Message>;
 constexpr absl::Duration kFirstPause = absl::Milliseconds(20);
 constexpr absl::Duration kLongestPause = absl::Milliseconds(250);
 
-std::shared_ptr<grpc::Channel> Connect(const std::string& address) {
+std::shared_ptr<grpc::Channel> Connect(const Options& options) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
@@ -36,7 +38,32 @@ std::shared_ptr<grpc::Channel> Connect(const std::string& address) {
   arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5000);
   // The size of a reply depends on ids and labels that the client has not seen yet.
   arguments.SetMaxReceiveMessageSize(-1);
-  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+  const std::optional<Tls>& tls = options.tls;
+  return grpc::CreateCustomChannel(
+      options.address,
+      tls ? grpc::SslCredentials(
+                {.pem_root_certs = tls->ca, .pem_private_key = tls->key, .pem_cert_chain = tls->certificate})
+          : grpc::InsecureChannelCredentials(),
+      arguments);
+}
+
+// gRPC ends the process over some of these.
+absl::Status CheckOptions(const Options& options) {
+  if (!std::ranges::all_of(options.api_key, absl::ascii_isgraph)) {
+    return absl::InvalidArgumentError("the API key must be visible ASCII characters, with no space or line break");
+  }
+  if (!options.tls) return absl::OkStatus();
+  for (const std::string* text : {&options.tls->ca, &options.tls->certificate, &options.tls->key}) {
+    if (!text->empty() && !absl::StrContains(*text, "-----BEGIN "))
+      return absl::InvalidArgumentError("a TLS certificate or key is not PEM text");
+  }
+  return options.tls->certificate.empty() == options.tls->key.empty()
+             ? absl::OkStatus()
+             : absl::InvalidArgumentError("give both a TLS certificate and its key, or neither");
+}
+
+void Sign(const Options& options, grpc::ClientContext& context) {
+  if (!options.api_key.empty()) context.AddMetadata("authorization", "Bearer " + options.api_key);
 }
 
 std::string Path(std::string_view method) { return std::string("/knn.v1.").append(method); }
@@ -77,9 +104,11 @@ class Operations {
   grpc::CompletionQueue queue_;
 };
 
-absl::Status Attempt(Stub stub, const std::string& path, const Message& request, absl::Time deadline, Message* reply) {
+absl::Status Attempt(Stub stub, const Options& options, const std::string& path, const Message& request,
+                     absl::Time deadline, Message* reply) {
   Operations operations;
   grpc::ClientContext context;
+  Sign(options, context);
   context.set_deadline(absl::ToChronoTime(deadline));
   grpc::Status status;
   const auto call = stub.PrepareUnaryCall(&context, path, request, operations.queue());
@@ -93,7 +122,8 @@ absl::Status Attempt(Stub stub, const std::string& path, const Message& request,
 
 class Transport::Stream final : public Duplex {
  public:
-  Stream(const Transport& transport, std::string_view method) : transport_(transport), path_(Path(method)) {}
+  Stream(const Transport& transport, std::string_view method)
+      : transport_(transport), path_(Path(method)), status_(transport.usable_) {}
 
   // A half-close lets the server record the stream as a success.
   ~Stream() override {
@@ -117,6 +147,7 @@ class Transport::Stream final : public Duplex {
  private:
   bool Start() {
     if (call_ != nullptr) return true;
+    Sign(transport_.options_, context_);
     call_ = Stub(transport_.channel_).PrepareCall(&context_, path_, operations_.queue());
     call_->StartCall(this);
     return Await();
@@ -158,13 +189,17 @@ class Transport::Stream final : public Duplex {
   absl::Status status_;
 };
 
-Transport::Transport(Options options) : options_(std::move(options)), channel_(Connect(options_.address)) {}
+Transport::Transport(Options options)
+    : options_(std::move(options)),
+      usable_(CheckOptions(options_)),
+      channel_(usable_.ok() ? Connect(options_) : nullptr) {}
 
 absl::Status Transport::Call(std::string_view method, const Message& request, Message* reply) const {
+  if (!usable_.ok()) return usable_;
   if (absl::Status text = CheckUtf8(request); !text.ok()) return text;
   const std::string path = Path(method);
   const absl::Time deadline = absl::Now() + options_.timeout;
-  absl::Status status = Attempt(Stub(channel_), path, request, deadline, reply);
+  absl::Status status = Attempt(Stub(channel_), options_, path, request, deadline, reply);
   const absl::Time give_up = std::min(deadline, absl::Now() + options_.retry_for);
   for (absl::Duration pause = kFirstPause; absl::IsUnavailable(status); pause = std::min(2 * pause, kLongestPause)) {
     const absl::Time next = std::min(give_up, absl::Now() + pause);
@@ -172,7 +207,7 @@ absl::Status Transport::Call(std::string_view method, const Message& request, Me
     channel_->WaitForConnected(absl::ToChronoTime(next));
     absl::SleepFor(next - absl::Now());
     if (next == give_up) break;
-    status = Attempt(Stub(channel_), path, request, deadline, reply);
+    status = Attempt(Stub(channel_), options_, path, request, deadline, reply);
   }
   return Explain(status);
 }
@@ -190,7 +225,11 @@ absl::Status Transport::Explain(const absl::Status& status) const {
   // gRPC's text is a chain of causes that ends with the one worth reading.
   const size_t last = status.message().rfind(": ");
   const absl::string_view cause = status.message().substr(last == absl::string_view::npos ? 0 : last + 2);
-  return absl::UnavailableError(absl::StrCat("cannot reach knnd at ", options_.address, ": ", cause));
+  // A handshake that fails shows only as a connection that closed.
+  const char* const hint = absl::StrContains(cause, "refused") || absl::StrContains(status.message(), "DNS") ? ""
+                           : options_.tls ? "; check that it serves TLS, and the certificates on both sides"
+                                          : "; check whether it needs TLS";
+  return absl::UnavailableError(absl::StrCat("cannot reach knnd at ", options_.address, ": ", cause, hint));
 }
 
 }  // namespace knn::client

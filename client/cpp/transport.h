@@ -44,6 +44,7 @@ class Transport {
   absl::Status Explain(const absl::Status& status) const;
 
   Options options_;
+  absl::Status usable_;  // Why no call can be made with the options, if none can.
   std::shared_ptr<grpc::Channel> channel_;
 };
 
