@@ -1,4 +1,5 @@
 // The knn program: its commands and help, and the one place where a failure is printed.
+#include <cstdlib>
 #include <functional>
 #include <map>
 
@@ -237,6 +238,8 @@ class CommandLine {
 int main(int argc, char** argv) {
   // Debian builds Abseil with its deadlock detector on, which slows every lock in gRPC.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  // A failure has one message of its own, without gRPC's account of it, unless the user asks for that.
+  setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);
   try {
     return knn::cli::CommandLine().Run(argc, argv);
   } catch (const knn::cli::Failure& failure) {

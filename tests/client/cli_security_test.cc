@@ -26,7 +26,7 @@ TEST(CliSecurityTest, TakesKeysAndCertificatesFromFlagsOrVariables) {
             0);
   EXPECT_THAT(list(tls, {}).err, Says("needs an API key"));
   EXPECT_THAT(list({"--tls-cert", caller.certificate}, {}).err, Says("both --tls-cert and --tls-key"));
-  EXPECT_THAT(list({"--tls"}, {}).err, Says("cannot reach knnd", "TLS"));
+  EXPECT_THAT(list({"--tls"}, {}).err, ::testing::MatchesRegex("knn: cannot reach knnd[^\n]*TLS[^\n]*\n"));
   EXPECT_THAT(list({}, {{"KNN_TLS", "maybe"}}).err, Says("true or false"));
 }
 
