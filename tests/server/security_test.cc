@@ -102,11 +102,12 @@ TEST_F(SecurityTest, TheClientSendsItsKeyOnCallsAndStreams) {
 }
 
 TEST_F(SecurityTest, RefusesAKeyFileThatIsNotRightWithoutShowingIt) {
-  for (const auto& [text, words] : std::vector<std::pair<std::string, std::string>>{
-           {"# none\n", "no key"},
-           {"\n" + kWriter, "line 2: expected read-only or read-write"},
-           {"read-write short", "16 to 256"},
-           {"read-only " + kWriter + "\nread-write " + kWriter, "given twice"}}) {
+  const std::string twice = "read-only " + kWriter + "\nread-write " + kWriter;
+  for (const auto& [text, words] :
+       std::vector<std::pair<std::string, std::string>>{{"# none\n", "no key"},
+                                                        {"\n" + kWriter, "line 2: expected read-only or read-write"},
+                                                        {"read-write short", "16 to 256"},
+                                                        {twice, "given twice"}}) {
     EXPECT_THAT(Refusal({"--api-keys", files_.Write("bad", text)}),
                 ::testing::AllOf(HasSubstr(words), Not(HasSubstr(kWriter))));
   }
