@@ -51,12 +51,14 @@ Trial BestTree(const Embedding& rows, std::span<const Kind> trees, std::string& 
 
 BuiltFinder BuildFinder(const Embedding& rows, IndexChoice& choice) {
   const Schema& schema = rows.space().schema();
+  choice.index = schema.spec().index().kind_case();
+  if (choice.index == v1::Index::kLsh) return BuildLsh(rows, choice);
+  if (choice.index != v1::Index::kAuto) return Build(rows, choice.index);
+
   std::vector<Kind> valid = IndexesFor(schema.spec());
   std::erase(valid, v1::Index::kLsh);
-  choice.index = schema.spec().index().has_auto_() ? v1::Index::kFlat : schema.spec().index().kind_case();
-  if (choice.index == v1::Index::kLsh) return BuildLsh(rows, choice);
-  if (!schema.spec().index().has_auto_()) return Build(rows, choice.index);
   if (valid.size() == 1 || rows.size() <= 2 * kBlockRows) {
+    choice.index = v1::Index::kFlat;
     choice.reason =
         valid.size() == 1 ? "no other exact index suits the features and the metric" : "there are few points";
     return Build(rows, choice.index);

@@ -82,12 +82,10 @@ BuiltFinder BuildScan(const Embedding& rows) {
   if (rows.space().schema().is_sparse()) return BuildSparseFinder(rows);
   if (!TakesCodes(rows, Coding::kFewestAxes)) return BuildBlockFinder(rows, v1::Index::kFlat);
   BuiltFinder coded = WithBestPrefix(rows);
+  if (rows.space().metric().ruler.norm == Norm::kDot) return coded;
   const size_t axes = rows.space().axis_count();
   const auto float_work = static_cast<double>(BlockCount(rows.size()) * axes + 11 * RefiningWork(rows));
-  if (rows.space().metric().ruler.norm != Norm::kDot &&
-      CountWork(*coded.finder, rows) > WorthFloats(rows) * float_work) {
-    return BuildBlockFinder(rows, v1::Index::kFlat);
-  }
+  if (CountWork(*coded.finder, rows) > WorthFloats(rows) * float_work) return BuildBlockFinder(rows, v1::Index::kFlat);
   return coded;
 }
 

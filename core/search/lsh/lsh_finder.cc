@@ -7,6 +7,7 @@
 #include <random>
 #include <utility>
 
+#include "core/index/blocks.h"
 #include "core/parallel/parallel_for.h"
 #include "knn/v1/limits.h"
 
@@ -21,8 +22,7 @@ class LshFinder::Prober {
         effort_(effort),
         lens_(finder.screen_->NewLens(pass.rows)),
         gain_(finder.GainFor(pass)),
-        unseen_(pass.mask.words(),
-                pass.mask.words() + (pass.rows.size() + RowMask::kWordRows - 1) / RowMask::kWordRows),
+        unseen_(pass.mask.words(), pass.mask.words() + BlockCount(pass.rows.size())),
         sums_(finder.shape_.tables) {}
 
   Screen::Lens& lens() { return *lens_; }
