@@ -10,16 +10,12 @@
 #include "core/features/spec.h"
 #include "core/learn/predict.h"
 #include "core/search/search.h"
+#include "knn/v1/features.h"
 #include "knn/v1/limits.h"
 #include "server/neighbor_messages.h"
 
 namespace knn {
 namespace {
-
-bool IsBatch(const v1::Features& query) {
-  return query.has_vectors() || query.has_rows() || query.has_bit_vectors() || query.has_texts() ||
-         query.has_sparse_vectors() || query.has_token_sets() || query.has_ids();
-}
 
 QueryWork WorkOf(const NeighborLists& lists) {
   return {.queries = lists.size(), .distances = lists.distances_computed};

@@ -12,6 +12,7 @@
 #include "client/cpp/split.h"
 #include "client/cpp/transport.h"
 #include "client/cpp/utf8.h"
+#include "knn/v1/features.h"
 #include "knn/v1/limits.h"
 
 namespace knn::client {

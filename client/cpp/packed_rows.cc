@@ -59,11 +59,6 @@ void CopyTable(const v1::RowBatch& table, Part part, v1::RowBatch* copy) {
 
 }  // namespace
 
-bool IsBatch(const v1::Features& features) {
-  return features.has_vectors() || features.has_rows() || features.has_bit_vectors() || features.has_texts() ||
-         features.has_sparse_vectors() || features.has_token_sets() || features.has_ids();
-}
-
 absl::StatusOr<PackedRows> PackedRows::Of(const v1::Features& batch) {
   PackedRows rows(batch);
   if (absl::Status status = rows.Measure(); !status.ok()) return status;

@@ -8,9 +8,6 @@
 
 namespace knn::client {
 
-// Whether the features are a packed batch, rather than those of one point.
-bool IsBatch(const v1::Features& features);
-
 // The rows of a packed batch whose arrays are known to agree. The batch must outlive it, unchanged.
 class PackedRows {
  public:

@@ -9,6 +9,7 @@
 #include "client/cpp/merge.h"
 #include "client/cpp/packed_rows.h"
 #include "client/cpp/transport.h"
+#include "knn/v1/features.h"
 #include "knn/v1/limits.h"
 
 namespace knn::client {
