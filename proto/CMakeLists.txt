@@ -14,11 +14,13 @@ function(knn_generate out suffix)
   set(${out} ${${out}} PARENT_SCOPE)
 endfunction()
 
-set(services knn/v1/collection_service knn/v1/point_service knn/v1/query_service)
+file(GLOB api CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} knn/v1/*.proto)
+list(TRANSFORM api REPLACE "\\.proto$" "")
+set(services ${api})
+list(FILTER services INCLUDE REGEX "_service$")
 
 # The API's messages, without gRPC.
-knn_generate(messages pb FILES knn/v1/spec knn/v1/point knn/v1/filter knn/v1/index_report ${services}
-  FLAGS --cpp_out=${CMAKE_CURRENT_BINARY_DIR})
+knn_generate(messages pb FILES ${api} FLAGS --cpp_out=${CMAKE_CURRENT_BINARY_DIR})
 add_library(knn_messages STATIC ${messages})
 target_include_directories(knn_messages PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(knn_messages SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})

@@ -4,11 +4,13 @@ find_package(spdlog CONFIG REQUIRED)
 find_library(GRPC_REFLECTION_LIBRARY grpc++_reflection REQUIRED)
 
 # Requests to replies, with no transport.
-add_library(knn_answers STATIC answers.cc neighbor_messages.cc pages.cc)
+set(answers answers.cc neighbor_messages.cc pages.cc)
+add_library(knn_answers STATIC ${answers})
 target_link_libraries(knn_answers PUBLIC knn_learn knn_collection)
 
-add_library(knn_server STATIC
-  api_keys.cc endpoint.cc gauges.cc log.cc machine.cc security.cc server.cc services.cc stream_table.cc telemetry.cc)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc)
+list(REMOVE_ITEM sources ${answers} main.cc)
+add_library(knn_server STATIC ${sources})
 target_compile_definitions(knn_server PUBLIC KNN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(knn_server
   PUBLIC knn_answers

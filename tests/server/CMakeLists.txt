@@ -1,6 +1,7 @@
 find_package(CURL REQUIRED)
 
-add_executable(server_test answers_test.cc changes_test.cc lifecycle_test.cc protocol_test.cc security_test.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(server_test ${sources})
 set_source_files_properties(security_test.cc PROPERTIES COMPILE_DEFINITIONS KNN_PROTO_DIR="${PROJECT_SOURCE_DIR}/proto")
 target_link_libraries(server_test PRIVATE
   knn_client knn_harness knn_server knn_stubs knn_test_support CURL::libcurl nlohmann_json::nlohmann_json
