@@ -1,4 +1,4 @@
-find_package(ICU REQUIRED COMPONENTS uc)
-
 add_subdirectory(cpp)
-add_subdirectory(cli)
+if(KNN_PROGRAMS)
+  add_subdirectory(cli)
+endif()
