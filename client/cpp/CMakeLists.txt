@@ -7,7 +7,7 @@ target_link_libraries(knn_client
 set_target_properties(knn_client PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 # Other projects include this folder's headers as knn/NAME.h, from copies whose own includes are changed to match.
-set(script ${PROJECT_SOURCE_DIR}/cmake/publish_header.cmake)
+set(script ${CMAKE_CURRENT_SOURCE_DIR}/publish_header.cmake)
 file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.h)
 foreach(name IN LISTS headers)
   set(copy ${CMAKE_CURRENT_BINARY_DIR}/include/knn/${name})
