@@ -1,0 +1,10 @@
+global:
+  scrape_interval: 5s # grafana/datasource.yaml states it too.
+  evaluation_interval: 15s
+
+rule_files: [alerts.yml]
+
+scrape_configs:
+  - job_name: knnd
+    static_configs:
+      - targets: ["knnd:7561"]

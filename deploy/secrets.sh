@@ -1,0 +1,40 @@
+#!/bin/bash
+# secrets.sh create|print: makes the stack's secrets where they are missing, or shows them. Each file can be read only
+# by the user that needs it.
+set -euo pipefail
+cd /secrets
+umask 077
+knn_user=10001
+grafana_user=472
+
+random() { od -An -N24 -tx1 /dev/urandom | tr -d ' \n'; }
+
+# keep FILE OWNER TEXT: writes the file, whole or not at all, unless it exists.
+keep() {
+  [ -e "$1" ] && return
+  echo "$3" >"$1.new"
+  chown "$2" "$1.new"
+  sync "$1.new"
+  mv "$1.new" "$1"
+  echo "Wrote $1"
+}
+
+case ${1:-} in
+  create)
+    keep api-key $knn_user "$(random)"
+    keep api-keys $knn_user "read-write $(<api-key)"
+    keep grafana-password $grafana_user "$(random)"
+    ;;
+  print)
+    if [ ! -e api-key ] || [ ! -e grafana-password ]; then
+      echo "There are no secrets yet; docker compose up makes them." >&2
+      exit 1
+    fi
+    echo "KNN_API_KEY=$(<api-key)"
+    echo "GRAFANA_PASSWORD=$(<grafana-password)"
+    ;;
+  *)
+    echo "Usage: secrets.sh create|print" >&2
+    exit 2
+    ;;
+esac
