@@ -2,22 +2,38 @@
 # Installs what a command lacks. Debian's packages go into the system, and other tools into build/tools.
 tools=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/build/tools
 
+# as_root COMMAND...
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
 # need_packages PACKAGE...
 need_packages() {
   if ! command -v dpkg-query >/dev/null; then
     echo "This is not Debian or Ubuntu, so install the equivalents of these yourself: $*" >&2
     return
   fi
-  local package missing=() as_root=()
+  local package missing=()
   for package in "$@"; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
   done
   [ ${#missing[@]} -gt 0 ] || return 0
-  [ "$(id -u)" = 0 ] || as_root=(sudo)
   echo "Installing ${missing[*]}" >&2
-  "${as_root[@]}" apt-get update -qq >&2
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-remove --no-install-recommends \
+  as_root apt-get update -qq >&2
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-remove --no-install-recommends \
     "${missing[@]}" >&2
+}
+
+# need_unpacked PACKAGE: a Debian package's files in build/tools/PACKAGE, where installing it would start a service.
+need_unpacked() {
+  local download
+  [ -d "$tools/$1" ] && return
+  mkdir -p "$tools"
+  download=$(mktemp -d "$tools/$1.XXXXXX")
+  as_root apt-get update -qq >&2
+  (cd "$download" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$1" && dpkg-deb -x ./*.deb files) >&2
+  mv "$download/files" "$tools/$1"
+  rm -r "$download"
 }
 
 # need_python NAME PIP_ARGUMENT...: a virtual environment in build/tools/NAME.

@@ -1,0 +1,188 @@
+"""The Compose file with its demo profile. Debian's Prometheus stands in for the pinned one, and Grafana is not run."""
+
+import json
+import math
+import os
+import re
+import socket
+import subprocess
+import unittest
+from urllib.parse import urlencode
+from urllib.request import ProxyHandler, build_opener
+
+import yaml
+from dashboard import VARIABLE, queries
+from podman import inspect, is_healthy, logs
+from programs import DEPLOY, compose, run, wait_for
+
+SOCKET = "/run/podman.sock"
+ENVIRONMENT = {
+    "DOCKER_HOST": f"unix://{SOCKET}",
+    "DOCKER_BUILDKIT": "0",  # Podman has the older API only.
+    "KNN_PROMETHEUS_IMAGE": "prometheus-from-debian",
+    "KNN_GRAFANA_IMAGE": "debian:12-slim",
+}
+COLLECTIONS = {"demo-penguins": 258, "demo-wine": 124, "demo-vectors": 10000}
+HTTP = build_opener(ProxyHandler({}))
+
+
+def stack(*arguments, **options):
+    return compose("--profile", "demo", *arguments, environment=ENVIRONMENT, **options)
+
+
+def container(service):
+    return stack("ps", "--all", "--quiet", service).stdout.strip()
+
+
+def up(*arguments):
+    stack("up", "--detach", "--pull", "never", *arguments)
+    knnd = container("knnd")
+    wait_for("knnd to be healthy", lambda: is_healthy(knnd))
+
+
+def knn(*arguments, **options):
+    return stack("exec", "-T", "knnd", "knn", *arguments, **options).stdout
+
+
+def credentials():
+    return dict(line.split("=") for line in stack("run", "--rm", "credentials").stdout.split())
+
+
+def prometheus(path, **parameters):
+    with HTTP.open(f"http://127.0.0.1:9090/api/v1/{path}?{urlencode(parameters)}", timeout=10) as reply:
+        return json.load(reply)["data"]
+
+
+def series(expression):
+    """Those that have a number; a quantile of no calls is NaN."""
+    return [one for one in prometheus("query", query=expression)["result"] if math.isfinite(float(one["value"][1]))]
+
+
+class StackTest(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        run("ip", "link", "set", "lo", "up")
+        # Its log is all about health checks that it cannot schedule. Other errors reach Compose.
+        command = ["podman", "system", "service", "--time", "0", ENVIRONMENT["DOCKER_HOST"]]
+        service = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        cls.addClassCleanup(service.wait)
+        cls.addClassCleanup(service.terminate)
+        wait_for("Podman's socket", lambda: os.access(SOCKET, os.W_OK))
+        cls.addClassCleanup(stack, "down", "--volumes")
+        # As in a new clone, Compose has to build it. There is no network here, but sandbox.sh left every layer.
+        run("podman", "rmi", "--ignore", "knn")
+        up("knnd", "prometheus", "demo")
+        cls.wait_for_traffic()
+
+    @staticmethod
+    def wait_for_traffic():
+        demo = container("demo")
+        try:
+            wait_for("the demo's data", lambda: "Sending traffic" in logs(demo))
+        except AssertionError as error:
+            error.add_note(logs(demo))
+            raise
+
+    def test_every_query_of_the_dashboard_has_data(self):
+        for collection in (VARIABLE["allValue"], "demo-vectors"):
+            for title, target in queries(collection):
+                found = wait_for(f"data in {title}", lambda target=target: series(target["expr"]))
+                for one in found:
+                    self.assertLessEqual(set(re.findall(r"{{(\w+)}}", target["legendFormat"])), set(one["metric"]))
+                    self.assertRegex(one["metric"].get("collection", collection), collection, title)
+        self.assertEqual(inspect(container("demo"))["RestartCount"], 0)
+
+    def test_the_dashboard_offers_each_collection(self):
+        metric, label = re.fullmatch(r"label_values\((\w+), (\w+)\)", VARIABLE["query"]).groups()
+        wait_for("the names", lambda: {one["metric"][label] for one in series(metric)} >= set(COLLECTIONS))
+
+    def test_alerts_use_real_metrics_and_notice_a_stop(self):
+        def rules():
+            return [rule for group in prometheus("rules")["groups"] for rule in group["rules"]]
+
+        def raised():
+            return {rule["name"] for rule in rules() if rule["alerts"]}
+
+        metrics = {name for rule in rules() for name in re.findall(r"\b(?:knn|process)_\w+", rule["query"])}
+        self.assertIn("knn_collection_recall", metrics)
+        for metric in metrics:
+            wait_for(metric, lambda metric=metric: series(metric))
+        wait_for("quiet rules", lambda: all(rule["health"] == "ok" for rule in rules()) and not raised())
+        self.addCleanup(up, "knnd")
+        stack("stop", "knnd")
+        wait_for("KnnDown", lambda: raised() == {"KnnDown"})
+
+    def test_metrics_are_well_formed(self):
+        networks = inspect(container("knnd"))["NetworkSettings"]["Networks"]
+        with HTTP.open(f"http://{networks['knn_default']['IPAddress']}:7561/metrics", timeout=10) as reply:
+            self.assertEqual(reply.headers.get_content_type(), "text/plain")  # Prometheus 3 insists on a known type.
+            run("promtool", "check", "metrics", stdin=reply.read().decode())
+
+    def test_the_grpc_port_is_published_and_the_metrics_port_is_not(self):
+        with socket.create_connection(("127.0.0.1", 7560), timeout=10) as connection:
+            self.assertEqual(connection.recv(9)[3], 4)  # HTTP/2 opens with a SETTINGS frame.
+        self.assertRaises(ConnectionRefusedError, socket.create_connection, ("127.0.0.1", 7561))
+
+    def test_points_and_secrets_outlive_the_containers(self):
+        knn("import", "kept", "-", "--label", "species", stdin=(DEPLOY / "../data/penguins/train.csv").read_text())
+        questions = (DEPLOY / "../data/penguins/test.csv").read_text()
+
+        def state():
+            return knn("export", "kept"), knn("search", "kept", "-", stdin=questions), credentials()
+
+        before, old = state(), container("knnd")
+        self.assertEqual(len(before[0].splitlines()), 1 + 258)
+        stack("down")
+        up("knnd", "prometheus", "demo")
+        self.assertNotEqual(container("knnd"), old)
+        self.assertEqual(state(), before)
+        self.wait_for_traffic()
+        for name, count in COLLECTIONS.items():
+            self.assertEqual(json.loads(knn("describe", name, "--json"))["point_count"], count)
+
+    def test_secrets_are_private(self):
+        secrets = list(credentials().values())
+        self.assertEqual(len(set(secrets)), 2)
+        for secret in secrets:
+            self.assertRegex(secret, "^[0-9a-f]{48}$")
+            for name in map(container, ("init", "knnd", "prometheus", "demo")):
+                self.assertNotIn(secret, logs(name) + str(inspect(name)))
+        listing = stack("exec", "-T", "knnd", "find", "/secrets", "-type", "f", "-printf", r"%f %U %m\n").stdout
+        self.assertCountEqual(
+            listing.splitlines(), ["api-key 10001 600", "api-keys 10001 600", "grafana-password 472 600"]
+        )
+
+    def test_another_project_calls_knnd_with_the_key(self):
+        def example(key, *arguments, **options):
+            environment = ENVIRONMENT | {"KNN_API_KEY": key}
+            return compose(*arguments, folder=DEPLOY / "example", environment=environment, **options)
+
+        key = credentials()["KNN_API_KEY"]
+        self.addCleanup(example, key, "down")
+        self.assertIn("demo-penguins", example(key, "run", "--rm", "app").stdout)
+        # Podman 4.3 can lose the exit code on its way to Compose, so it is read from the container.
+        self.addCleanup(run, "podman", "rm", "--volumes", "stranger")
+        example("0" * 48, "run", "--name", "stranger", "app", check=False)
+        self.assertEqual(run("podman", "wait", "stranger").stdout, "1\n")
+        self.assertIn("not one of this server's", logs("stranger"))
+
+    def test_the_key_can_be_replaced(self):
+        old = credentials()
+        stack("run", "--rm", "init", "rm", "/secrets/api-key", "/secrets/api-keys")
+        up("--force-recreate", "init", "knnd", "demo")
+        self.wait_for_traffic()
+        self.assertEqual([name for name, value in credentials().items() if value != old[name]], ["KNN_API_KEY"])
+        with_old_key = ["env", "-u", "KNN_API_KEY_FILE", f"KNN_API_KEY={old['KNN_API_KEY']}", "knn", "list"]
+        self.assertIn("not one of this server's", stack("exec", "-T", "knnd", *with_old_key, check=False).stderr)
+
+    def test_grafanas_container_has_the_password_the_files_and_prometheus(self):
+        # A shell takes Grafana's place, with its user, mounts and network.
+        (source,) = yaml.safe_load((DEPLOY / "grafana/datasource.yaml").read_text())["datasources"]
+        script = f"""
+            cat "$GF_SECURITY_ADMIN_PASSWORD__FILE"
+            cat "$GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH" /etc/grafana/provisioning/*/* >/dev/null
+            exec 3<>/dev/tcp/{source["url"].removeprefix("http://").replace(":", "/")}
+            printf 'GET /-/ready HTTP/1.0\\r\\n\\r\\n' >&3
+            head -n 1 <&3"""
+        output = stack("run", "--rm", "--no-deps", "grafana", "bash", "-ec", script).stdout
+        self.assertEqual(output.splitlines(), [credentials()["GRAFANA_PASSWORD"], "HTTP/1.0 200 OK"])

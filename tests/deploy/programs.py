@@ -1,0 +1,36 @@
+"""Running programs, and waiting for what they do."""
+
+import os
+import subprocess
+import time
+from pathlib import Path
+
+DEPLOY = Path(__file__).resolve().parents[2] / "deploy"
+
+
+def run(*command, check=True, environment=None, stdin=""):
+    """Runs a program to its end, with none of the caller's own settings for knn or Compose."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("KNN_", "COMPOSE_"))}
+    variables = inherited | (environment or {})
+    result = subprocess.run(command, env=variables, input=stdin, capture_output=True, text=True, timeout=180)
+    if check and result.returncode != 0:
+        raise AssertionError(f"{command} exited with {result.returncode}:\n{result.stdout}{result.stderr}")
+    return result
+
+
+def compose(*arguments, folder=DEPLOY, **options):
+    return run("docker-compose", "--env-file", os.devnull, "--file", folder / "compose.yaml", *arguments, **options)
+
+
+def wait_for(what, condition, seconds=90):
+    """Returns the first true result of `condition`. A connection that fails counts as a false one."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            if result := condition():
+                return result
+        except OSError as error:
+            result = error
+        if time.monotonic() > deadline:
+            raise AssertionError(f"waited {seconds} s for {what}; last got {result!r}")
+        time.sleep(0.5)
