@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "core/collection/backup.h"
+#include "core/data/allocator.h"
 #include "core/data/status.h"
 #include "core/features/spec.h"
 #include "knn/v1/limits.h"
@@ -116,11 +118,12 @@ v1::Collection Catalog::Describe(const Collection& collection) const {
   return described;
 }
 
-Catalog::Entry Catalog::OpenEntry(const std::string& name, const std::string& database) {
+Catalog::Entry Catalog::OpenEntry(const std::string& name, const std::string& database, std::optional<State> stored) {
   absl::StatusOr<std::unique_ptr<Database>> opened = store_.Open(database);
-  Entry entry{
-      .database = database,
-      .collection = opened.ok() ? Collection::Open(name, *std::move(opened), options_, &observer_) : opened.status()};
+  Entry entry{.database = database,
+              .collection = opened.ok()
+                                ? Collection::Open(name, *std::move(opened), options_, &observer_, std::move(stored))
+                                : opened.status()};
   if (entry.collection.ok()) {
     observer_.OnOpen(name);
   } else {
@@ -134,15 +137,46 @@ absl::StatusOr<std::shared_ptr<Collection>> Catalog::Create(const std::string& n
   KNN_RETURN_IF_ERROR(CheckName("collection name", name));
   KNN_ASSIGN_OR_RETURN(const v1::CollectionSpec resolved, ResolveSpec(spec));
   const std::lock_guard change_lock(change_mutex_);
+  KNN_RETURN_IF_ERROR(CheckRoomFor(name));
+  const std::string database = NewDatabaseName(name);
+  return Add(name, database, store_.Create(database, Ledger::FirstBatch(name, resolved)));
+}
+
+absl::StatusOr<std::shared_ptr<Collection>> Catalog::Restore(const std::string& name, ByteSource backup,
+                                                             const IsCancelled& is_cancelled) {
+  KNN_RETURN_IF_ERROR(CheckName("collection name", name));
+  {
+    const std::lock_guard lock(mutex_);
+    KNN_RETURN_IF_ERROR(CheckRoomFor(name));
+  }
+  const std::string database = NewDatabaseName(name);
+  absl::StatusOr<std::unique_ptr<Database>> draft = store_.Draft(database);
+  absl::StatusOr<State> state = draft.ok() ? ReadBackup(name, backup, Ledger(*std::move(draft))) : draft.status();
+  ReleaseFreeMemory();
+
+  const std::lock_guard change_lock(change_mutex_);
+  if (!state.ok()) return Add(name, database, state.status());
+  // The name may have been taken meanwhile.
+  absl::Status made =
+      is_cancelled && is_cancelled() ? absl::CancelledError("the restore was cancelled") : CheckRoomFor(name);
+  if (made.ok()) made = store_.Publish(database);
+  return Add(name, database, made, *std::move(state));
+}
+
+absl::Status Catalog::CheckRoomFor(const std::string& name) const {
   if (entries_.contains(name))
     return Error(absl::StatusCode::kAlreadyExists, "collection {} already exists", Quote(name));
   if (IsAlias(name)) return Error(absl::StatusCode::kAlreadyExists, "{} is an alias", Quote(name));
   if (entries_.size() >= limits::kCollections) {
     return Error(absl::StatusCode::kResourceExhausted, "there are already {} collections, the limit", entries_.size());
   }
-  const std::string database = NewDatabaseName(name);
-  const absl::Status created = store_.Create(database, Ledger::FirstBatch(name, resolved));
-  const Entry entry = created.ok() ? OpenEntry(name, database) : Entry{.database = database, .collection = created};
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::shared_ptr<Collection>> Catalog::Add(const std::string& name, const std::string& database,
+                                                         const absl::Status& made, std::optional<State> stored) {
+  const Entry entry =
+      made.ok() ? OpenEntry(name, database, std::move(stored)) : Entry{.database = database, .collection = made};
   if (entry.collection.ok()) {
     const std::lock_guard lock(mutex_);
     entries_.emplace(name, entry);

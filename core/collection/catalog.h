@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/collection/backup_file.h"
 #include "core/collection/collection.h"
 #include "core/store/aliases.h"
 #include "core/store/store.h"
@@ -21,6 +22,10 @@ class Catalog {
                                                        Observer* observer);
 
   absl::StatusOr<std::shared_ptr<Collection>> Create(const std::string& name, const v1::CollectionSpec& spec);
+  // Creates a collection from a backup. It takes its name only once it is whole, stored and built, and no other call
+  // waits for that. An error leaves nothing behind.
+  absl::StatusOr<std::shared_ptr<Collection>> Restore(const std::string& name, ByteSource backup,
+                                                      const IsCancelled& is_cancelled = nullptr);
   // By its name or an alias. Otherwise NOT_FOUND, or why the collection could not be opened.
   absl::StatusOr<std::shared_ptr<Collection>> Find(const std::string& name) const;
   // Calls that already hold the collection can still read it.
@@ -43,12 +48,15 @@ class Catalog {
   Catalog(Store* store, const CollectionOptions& options, Observer* observer)
       : store_(*store), options_(options), observer_(*observer) {}
 
-  Entry OpenEntry(const std::string& name, const std::string& database);
+  Entry OpenEntry(const std::string& name, const std::string& database, std::optional<State> stored = std::nullopt);
   absl::StatusOr<Entry> FindEntry(const std::string& name) const;
-  // These two need change_mutex_ or mutex_.
+  // These three need change_mutex_ or mutex_.
+  absl::Status CheckRoomFor(const std::string& name) const;
   bool IsAlias(const std::string& name) const { return aliases_.ok() && aliases_->contains(name); }
   void ListAliases(v1::Collection& described) const;
-  // These two need change_mutex_.
+  // These three need change_mutex_. Add opens and lists a new database if it was `made`, and on any error destroys it.
+  absl::StatusOr<std::shared_ptr<Collection>> Add(const std::string& name, const std::string& database,
+                                                  const absl::Status& made, std::optional<State> stored = std::nullopt);
   absl::Status LoadAliases();
   absl::Status ChangeAliases(absl::FunctionRef<absl::Status(AliasTable&)> change);
 

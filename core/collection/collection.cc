@@ -27,8 +27,10 @@ IndexChoice ChoiceOf(const Snapshot& snapshot) {
 
 absl::StatusOr<std::shared_ptr<Collection>> Collection::Open(const std::string& name,
                                                              std::unique_ptr<Database> database,
-                                                             const CollectionOptions& options, Observer* observer) {
-  KNN_ASSIGN_OR_RETURN(std::unique_ptr<Journal> journal, Journal::Open(name, Ledger(std::move(database)), observer));
+                                                             const CollectionOptions& options, Observer* observer,
+                                                             std::optional<State> stored) {
+  KNN_ASSIGN_OR_RETURN(std::unique_ptr<Journal> journal,
+                       Journal::Open(name, Ledger(std::move(database)), observer, std::move(stored)));
   return std::make_shared<Collection>(name, std::move(journal), options);
 }
 

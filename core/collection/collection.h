@@ -15,9 +15,10 @@ namespace knn {
 // after it. Thread-safe.
 class Collection {
  public:
-  // The observer must outlive the collection.
+  // The observer must outlive the collection. `stored` is as for Journal::Open.
   static absl::StatusOr<std::shared_ptr<Collection>> Open(const std::string& name, std::unique_ptr<Database> database,
-                                                          const CollectionOptions& options, Observer* observer);
+                                                          const CollectionOptions& options, Observer* observer,
+                                                          std::optional<State> stored = std::nullopt);
 
   Collection(std::string name, std::unique_ptr<Journal> journal, const CollectionOptions& options);
 
@@ -32,6 +33,8 @@ class Collection {
   // Returns once the new settings are stored and in use.
   absl::Status Alter(const v1::UpdateCollectionRequest& request);
 
+  // Everything about it at one moment, between two writes. Never waits.
+  std::shared_ptr<const State> state() const { return journal_->state(); }
   // The points as they are now. Never waits.
   std::shared_ptr<const Snapshot> snapshot() const;
   // The same, but a collection that is small, or was at its last fit, is first refitted if it has changed.

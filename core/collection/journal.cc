@@ -34,9 +34,14 @@ absl::Status Unsuited(const absl::Status& error) {
 Journal::Journal(std::string name, Ledger ledger, Observer* observer)
     : name_(std::move(name)), observer_(*observer), ledger_(std::move(ledger)) {}
 
-absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(std::string name, Ledger ledger, Observer* observer) {
+absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(std::string name, Ledger ledger, Observer* observer,
+                                                       std::optional<State> stored) {
   std::unique_ptr<Journal> journal(new Journal(std::move(name), std::move(ledger), observer));
-  KNN_RETURN_IF_ERROR(journal->Load());
+  if (stored) {
+    journal->Publish(*std::move(stored));
+  } else {
+    KNN_RETURN_IF_ERROR(journal->Load());
+  }
   return journal;
 }
 
@@ -116,9 +121,7 @@ absl::Status Journal::Load() {
   const auto schema = std::make_shared<const Schema>(std::move(spec));
   KNN_ASSIGN_OR_RETURN(Ledger::Contents contents, ledger_->ReadContents(*schema));
   replay_.reset();
-  Publish({.snapshot = Snapshot(std::make_shared<Space>(schema, std::move(contents.fit)), std::move(contents.points)),
-           .sequence = contents.progress.sequence(),
-           .next_id = contents.progress.next_id()});
+  Publish(State::Of(schema, std::move(contents)));
   return absl::OkStatus();
 }
 

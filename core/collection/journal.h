@@ -20,8 +20,9 @@ namespace knn {
 // is published only once its writes are on disk. Thread-safe.
 class Journal {
  public:
-  // Reads the stored collection. The observer must outlive the journal.
-  static absl::StatusOr<std::unique_ptr<Journal>> Open(std::string name, Ledger ledger, Observer* observer);
+  // Reads the stored collection, unless the caller has its state as `stored`. The observer must outlive the journal.
+  static absl::StatusOr<std::unique_ptr<Journal>> Open(std::string name, Ledger ledger, Observer* observer,
+                                                       std::optional<State> stored);
 
   // Never waits for a write or a build.
   std::shared_ptr<const State> state() const;

@@ -19,6 +19,13 @@ std::string BuildSettings(v1::CollectionSpec spec) {
 
 }  // namespace
 
+State State::Of(std::shared_ptr<const Schema> schema, Ledger::Contents contents) {
+  return {.snapshot =
+              Snapshot(std::make_shared<Space>(std::move(schema), std::move(contents.fit)), std::move(contents.points)),
+          .sequence = contents.progress.sequence(),
+          .next_id = contents.progress.next_id()};
+}
+
 size_t State::Apply(const Change& change) {
   const size_t removed = snapshot.Apply(change);
   const size_t changed = change.upserts ? change.upserts->size() : removed;

@@ -5,6 +5,7 @@
 
 #include "core/collection/options.h"
 #include "core/search/snapshot.h"
+#include "core/store/ledger.h"
 
 namespace knn {
 
@@ -16,6 +17,9 @@ struct BuildPlan {
 
 // Everything about a collection at one point of its log. A published state never changes.
 struct State {
+  // Builds the stored points into one sealed segment.
+  static State Of(std::shared_ptr<const Schema> schema, Ledger::Contents contents);
+
   // The one function by which every write takes effect. Returns the number of points removed or replaced.
   size_t Apply(const Change& change);
   void Build(BuildPlan plan);

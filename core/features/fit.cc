@@ -98,11 +98,6 @@ void FitCategories(const CodedColumn& column, v1::FeatureFit& fit) {
   fit.set_missing_category(std::ranges::find(column.codes, CodedColumn::kMissing) != column.codes.end());
 }
 
-bool FitsCovariance(const Schema& schema) {
-  const v1::Metric& metric = schema.spec().metric();
-  return metric.has_mahalanobis() && metric.mahalanobis().covariance().empty();
-}
-
 // `space` has the rest of the fit.
 void FitCovariance(const Space& space, const Rows& rows, v1::Fit& fit) {
   const Embedding embedding(space, rows);
@@ -137,6 +132,11 @@ v1::Fit FitFeatures(const Schema& schema, const Rows& rows) {
 }
 
 }  // namespace
+
+bool FitsCovariance(const Schema& schema) {
+  const v1::Metric& metric = schema.spec().metric();
+  return metric.has_mahalanobis() && metric.mahalanobis().covariance().empty();
+}
 
 bool NeedsFit(const Schema& schema) {
   return schema.is_table() || schema.spec().scaling() != v1::SCALING_NONE || FitsCovariance(schema);

@@ -9,6 +9,9 @@
 
 namespace knn {
 
+// Whether the metric is mahalanobis with no given covariance.
+bool FitsCovariance(const Schema& schema);
+
 // Whether distances depend on the points as a whole. They do not for unscaled vectors, unless a covariance is fitted.
 bool NeedsFit(const Schema& schema);
 

@@ -50,12 +50,20 @@ absl::StatusOr<std::vector<std::string>> MemoryStore::List() {
   return names;
 }
 
-absl::Status MemoryStore::Create(const std::string& name, const Batch& first) {
-  Contents contents;
-  absl::Status status = MemoryDatabase(&contents, &fault_).Write(first);
+size_t MemoryStore::draft_count() {
   const std::lock_guard lock(mutex_);
-  if (status.ok()) databases_[name] = std::move(contents);
-  return status;
+  return drafts_.size();
+}
+
+absl::StatusOr<std::unique_ptr<Database>> MemoryStore::Draft(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  return std::make_unique<MemoryDatabase>(&drafts_[name], &fault_);
+}
+
+absl::Status MemoryStore::Publish(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  databases_.insert(drafts_.extract(name));
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::unique_ptr<Database>> MemoryStore::Open(const std::string& name) {
@@ -68,6 +76,7 @@ absl::StatusOr<std::unique_ptr<Database>> MemoryStore::Open(const std::string& n
 absl::Status MemoryStore::Destroy(const std::string& name) {
   const std::lock_guard lock(mutex_);
   databases_.erase(name);
+  drafts_.erase(name);
   return absl::OkStatus();
 }
 

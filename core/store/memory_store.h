@@ -17,9 +17,11 @@ class MemoryStore final : public Store {
 
   // What happens to writes from now on.
   void set_fault(Fault fault) { fault_ = fault; }
+  size_t draft_count();
 
   absl::StatusOr<std::vector<std::string>> List() override;
-  absl::Status Create(const std::string& name, const Batch& first) override;
+  absl::StatusOr<std::unique_ptr<Database>> Draft(const std::string& name) override;
+  absl::Status Publish(const std::string& name) override;
   absl::StatusOr<std::unique_ptr<Database>> Open(const std::string& name) override;
   absl::Status Destroy(const std::string& name) override;
 
@@ -28,8 +30,9 @@ class MemoryStore final : public Store {
   using Contents = std::map<std::string, std::string, std::less<>>;
 
   std::atomic<Fault> fault_ = Fault::kNone;
-  std::mutex mutex_;  // Guards the set of databases, not what is in them.
+  std::mutex mutex_;  // Guards the sets of databases, not what is in them.
   std::map<std::string, Contents> databases_;
+  std::map<std::string, Contents> drafts_;
 };
 
 }  // namespace knn

@@ -75,15 +75,11 @@ class RocksStore final : public Store {
 
   absl::StatusOr<std::vector<std::string>> List() override { return NamesEnding(kWhole); }
 
-  absl::Status Create(const std::string& name, const Batch& first) override {
-    absl::Status status = [&] {
-      const auto database = opener_.Open(PathOf(name, kPartial), /*create=*/true);
-      return database.ok() ? (*database)->Write(first) : database.status();
-    }();
-    if (status.ok()) return Rename(name, kPartial, kWhole);
-    RemovePartial(name).IgnoreError();  // The next start removes it otherwise.
-    return status;
+  absl::StatusOr<std::unique_ptr<Database>> Draft(const std::string& name) override {
+    return opener_.Open(PathOf(name, kPartial), /*create=*/true);
   }
+
+  absl::Status Publish(const std::string& name) override { return Rename(name, kPartial, kWhole); }
 
   absl::StatusOr<std::unique_ptr<Database>> Open(const std::string& name) override {
     return opener_.Open(PathOf(name, kWhole), /*create=*/false);

@@ -57,12 +57,17 @@ class Store {
   virtual absl::StatusOr<std::vector<std::string>> List() = 0;
 
   // Makes a database that holds `first`. After a crash it exists whole or not at all.
-  virtual absl::Status Create(const std::string& name, const Batch& first) = 0;
+  absl::Status Create(const std::string& name, const Batch& first);
+
+  // The same in steps, for contents of any size. A draft is an empty database that is not listed and does not outlast a
+  // crash. Once it is closed, it is either published or destroyed.
+  virtual absl::StatusOr<std::unique_ptr<Database>> Draft(const std::string& name) = 0;
+  virtual absl::Status Publish(const std::string& name) = 0;
 
   // The database must not outlive the store, nor be opened twice at once.
   virtual absl::StatusOr<std::unique_ptr<Database>> Open(const std::string& name) = 0;
 
-  // The database must be closed. After a crash it exists whole or not at all.
+  // The database, or draft, must be closed. After a crash it exists whole or not at all.
   virtual absl::Status Destroy(const std::string& name) = 0;
 };
 
