@@ -1,77 +1,18 @@
 #include "server/services.h"
 
-#include <chrono>
-#include <mutex>
-
 #include "core/data/status.h"
 #include "knn/v1/collection_service.grpc.pb.h"
-#include "knn/v1/limits.h"
 #include "knn/v1/point_service.grpc.pb.h"
 #include "knn/v1/query_service.grpc.pb.h"
 #include "server/answers.h"
+#include "server/backup_service.h"
+#include "server/dispatcher.h"
 #include "server/pages.h"
 
 namespace knn {
 namespace {
 
 using grpc::ServerContext;
-
-// Error text travels in a header, and clients refuse large ones.
-constexpr size_t kMessageBytes = 1000;
-
-// What every call passes through.
-class Dispatcher {
- public:
-  Dispatcher(const ApiKeys* keys, Catalog* catalog, Telemetry* telemetry)
-      : keys_(*keys), catalog_(*catalog), telemetry_(*telemetry) {}
-
-  Catalog& catalog() const { return catalog_; }
-  Telemetry& telemetry() const { return telemetry_; }
-
-  absl::Status CheckKey(std::string_view method, const ServerContext& context) const {
-    if (keys_.empty()) return absl::OkStatus();
-    const auto header = context.client_metadata().find("authorization");
-    return keys_.Check(method, header == context.client_metadata().end()
-                                   ? std::string_view()
-                                   : std::string_view(header->second.data(), header->second.size()));
-  }
-
-  // The call is counted under `collection` as it is once `handle` has returned.
-  grpc::Status Call(std::string_view method, ServerContext* context, const std::string& collection,
-                    absl::FunctionRef<absl::Status(const IsCancelled&)> handle) const {
-    const auto start = std::chrono::steady_clock::now();
-    // A search asks from several threads, and gRPC answers only a few at once.
-    std::mutex asking;
-    absl::Status status = CheckKey(method, *context);
-    if (status.ok()) {
-      status = handle([&] {
-        const std::lock_guard lock(asking);
-        return context->IsCancelled();
-      });
-    }
-    if (absl::IsCancelled(status) && context->deadline() <= std::chrono::system_clock::now()) {
-      status = absl::DeadlineExceededError("the deadline passed");
-    }
-    telemetry_.OnCall(method, collection, status, std::chrono::steady_clock::now() - start);
-    return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message().substr(0, kMessageBytes))};
-  }
-
-  // A call on a collection that must exist.
-  grpc::Status CallOn(std::string_view method, ServerContext* context, const std::string& name,
-                      absl::FunctionRef<absl::Status(Collection&, const IsCancelled&)> handle) const {
-    std::string own_name = name;
-    return Call(method, context, own_name, [&](const IsCancelled& is_cancelled) -> absl::Status {
-      KNN_ASSIGN_OR_RETURN(const std::shared_ptr<Collection> collection, catalog_.Find(name));
-      own_name = collection->name();
-      return handle(*collection, is_cancelled);
-    });
-  }
-
- private:
-  const ApiKeys& keys_;
-  Catalog& catalog_;
-  Telemetry& telemetry_;
-};
 
 class Collections final : public v1::CollectionService::Service {
  public:
@@ -191,7 +132,7 @@ class PointCalls final : public v1::PointService::Service {
 
 class Queries final : public v1::QueryService::Service {
  public:
-  Queries(Dispatcher dispatcher, StreamTable* streams) : dispatcher_(dispatcher), streams_(streams) {
+  explicit Queries(Dispatcher dispatcher) : dispatcher_(dispatcher) {
     AddStream<v1::SearchStreamRequest, v1::SearchStreamResponse>("SearchStream");
     AddStream<v1::ClassifyStreamRequest, v1::ClassifyStreamResponse>("ClassifyStream");
     AddStream<v1::RegressStreamRequest, v1::RegressStreamResponse>("RegressStream");
@@ -217,7 +158,9 @@ class Queries final : public v1::QueryService::Service {
   template <typename Request, typename Response>
   void AddStream(const char* method) {
     const auto serve = [method](Queries* self, ServerContext* context, Stream<Response>* stream) {
-      return self->Serve<Request>(method, context, *stream);
+      return self->dispatcher_.Stream(method, context, [&](StreamTable::Seat& seat) {
+        return self->Serve<Request>(method, context, *stream, seat);
+      });
     };
     MarkMethodStreamed(
         Request::descriptor()->file()->FindServiceByName("QueryService")->FindMethodByName(method)->index(),
@@ -235,17 +178,8 @@ class Queries final : public v1::QueryService::Service {
   }
 
   template <typename Request, typename Response>
-  grpc::Status Serve(std::string_view method, ServerContext* context, Stream<Response>& stream) {
-    // A stranger gets no seat.
-    if (absl::Status key = dispatcher_.CheckKey(method, *context); !key.ok()) {
-      return dispatcher_.Call(method, context, "", [&](const IsCancelled&) { return key; });
-    }
-    StreamTable::Seat seat(streams_, [context] { context->TryCancel(); });
-    if (!seat.is_taken()) {
-      return dispatcher_.Call(method, context, "", [](const IsCancelled&) {
-        return Error(absl::StatusCode::kResourceExhausted, "{} streams are open, the limit", limits::kOpenStreams);
-      });
-    }
+  grpc::Status Serve(std::string_view method, ServerContext* context, Stream<Response>& stream,
+                     StreamTable::Seat& seat) {
     for (grpc::ByteBuffer bytes; stream.Read(&bytes); seat.Touch()) {
       seat.Touch();
       Request message;
@@ -264,16 +198,15 @@ class Queries final : public v1::QueryService::Service {
   }
 
   Dispatcher dispatcher_;
-  StreamTable* streams_;
 };
 
 }  // namespace
 
 std::vector<std::shared_ptr<grpc::Service>> MakeServices(const ApiKeys* keys, Catalog* catalog, Telemetry* telemetry,
                                                          StreamTable* streams) {
-  const Dispatcher dispatcher(keys, catalog, telemetry);
+  const Dispatcher dispatcher(keys, catalog, telemetry, streams);
   return {std::make_shared<Collections>(dispatcher), std::make_shared<PointCalls>(dispatcher),
-          std::make_shared<Queries>(dispatcher, streams)};
+          std::make_shared<Queries>(dispatcher), MakeBackupService(dispatcher)};
 }
 
 }  // namespace knn

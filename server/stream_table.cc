@@ -10,7 +10,7 @@ StreamTable::Seat::Seat(StreamTable* table, std::function<void()> cancel) : tabl
   if (taken_) table_.seats_.push_back(this);
 }
 
-StreamTable::Seat::~Seat() {
+void StreamTable::Seat::Leave() {
   const std::lock_guard lock(table_.mutex_);
   table_.seats_.remove(this);
 }

@@ -18,7 +18,7 @@ class StreamTable {
   class Seat {
    public:
     Seat(StreamTable* table, std::function<void()> cancel);
-    ~Seat();
+    ~Seat() { Leave(); }
     Seat(const Seat&) = delete;
     Seat& operator=(const Seat&) = delete;
 
@@ -26,6 +26,8 @@ class StreamTable {
     bool is_taken() const { return taken_; }
     // Restarts the idle time.
     void Touch();
+    // Frees the place early, once the messages are over.
+    void Leave();
 
    private:
     friend StreamTable;

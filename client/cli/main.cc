@@ -36,6 +36,7 @@ class CommandLine {
     AddCollectionCommands();
     AddChangeCommands();
     AddPointCommands();
+    AddBackupCommands();
   }
 
   int Run(int argc, char** argv) {
@@ -213,6 +214,19 @@ class CommandLine {
     AddWhere(dump, where_);
   }
 
+  void AddBackupCommands() {
+    CLI::App* backup =
+        AddCommand("backup", "Save a collection to a file, while it goes on serving",
+                   "  knn backup penguins penguins.knn\n  knn backup penguins - | zstd > penguins.knn.zst",
+                   [this](const Target& target) { Backup(target, backup_); });
+    Text(backup, "FILE", "", backup_, "The file to write or replace, or - for standard output")->required();
+    CLI::App* restore =
+        AddCommand("restore", "Make a new collection from a backup",
+                   "  knn restore penguins penguins.knn\n  zstdcat penguins.knn.zst | knn restore copy -",
+                   [this](const Target& target) { Restore(target, backup_); });
+    Text(restore, "FILE", "", backup_, "The backup, or - for standard input")->required();
+  }
+
   CLI::App app_{"The command line of knnd, a k-nearest-neighbour server.", "knn"};
   std::map<const CLI::App*, std::function<void(const Target&)>> actions_;
   ConnectionFlags connection_;
@@ -227,6 +241,7 @@ class CommandLine {
   std::vector<std::string> ids_;
   std::vector<std::string> where_;
   std::string aliased_;
+  std::string backup_;
   bool remove_alias_ = false;
   bool all_ = false;
   bool json_ = false;

@@ -1,4 +1,4 @@
-// The calls on collections and points. Queries are in queries.cc.
+// The calls on collections and points. Queries are in queries.cc, and backups in backup.cc.
 #include "client/cpp/client.h"
 
 #include <algorithm>

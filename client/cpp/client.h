@@ -6,11 +6,13 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "client/cpp/options.h"
+#include "knn/v1/backup_service.pb.h"
 #include "knn/v1/collection_service.pb.h"
 #include "knn/v1/point_service.pb.h"
 #include "knn/v1/query_service.pb.h"
@@ -26,6 +28,12 @@ using QuerySource = std::function<absl::StatusOr<bool>(v1::Features* batch)>;
 // Takes the reply to some consecutive queries. `first_query` counts from the start of the source.
 template <typename Response>
 using ReplySink = std::function<absl::Status(size_t first_query, const Response& reply)>;
+
+// Takes the next bytes of a backup.
+using BackupSink = std::function<absl::Status(std::string_view bytes)>;
+
+// Puts the next bytes of a backup at the start of `buffer` and returns their number, which is 0 only at the end.
+using BackupSource = std::function<absl::StatusOr<size_t>(std::span<char> buffer)>;
 
 // An open stream of queries, which saves the cost of starting a call for each. It is not retried, and it ends at the
 // server's first error, which every later Ask returns. Not thread-safe.
@@ -72,6 +80,13 @@ class Client {
   // Gives a collection a second name, or moves that name to it in one step.
   absl::Status SetAlias(const std::string& alias, const std::string& collection) const;
   absl::Status DeleteAlias(const std::string& alias) const;
+
+  // Streams a backup of a live collection. Unless this succeeds, what the sink took is not a whole backup. In this call
+  // and the next, the callback runs on the calling thread and its error ends the call, and the timeout is for each
+  // message. Neither is retried.
+  absl::StatusOr<v1::BackupSummary> BackupCollection(const std::string& name, const BackupSink& sink) const;
+  // Makes a new collection from a backup, whole or not at all. The reply waits for the index to be built.
+  absl::StatusOr<v1::Collection> RestoreCollection(const std::string& name, const BackupSource& source) const;
 
   // Stores points in order. Each request is all or nothing, so a call that was split can fail with its first points
   // stored; the error says how many. To repeat a call safely, give it a `request_id` from NewRequestId.

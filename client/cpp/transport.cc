@@ -127,24 +127,54 @@ class Transport::Stream final : public Duplex {
 
   // A half-close lets the server record the stream as a success.
   ~Stream() override {
-    if (call_ == nullptr || !status_.ok()) return;
+    if (call_ == nullptr || finished_) return;
     deadline_ = absl::Now() + absl::Seconds(1);
-    call_->WritesDone(this);
-    Await();
+    EndWrites();
     Finish().IgnoreError();
   }
 
   absl::Status Exchange(const Message& request, Message* reply) override {
     if (!status_.ok()) return status_;
     if (absl::Status text = CheckUtf8(request); !text.ok()) return text;
-    deadline_ = absl::Now() + transport_.options_.timeout;
+    Renew();
     if (Start() && Write(request) && Read(reply)) return absl::OkStatus();
-    status_ = transport_.Explain(Finish());
-    if (status_.ok()) status_ = absl::InternalError("the server ended the stream without answering a request");
-    return status_;
+    return status_ = FinishUnanswered();
+  }
+
+  absl::Status Download(const Message& request, Message* reply, absl::FunctionRef<absl::Status()> take) {
+    if (absl::Status ready = Prepare(request); !ready.ok()) return ready;
+    if (!Start() || !Write(request) || !EndWrites()) return FinishUnanswered();
+    for (; Read(reply); Renew()) {
+      if (absl::Status taken = take(); !taken.ok()) return Abandon(std::move(taken));
+    }
+    return transport_.Explain(Finish());
+  }
+
+  absl::Status Upload(const Message& request, absl::FunctionRef<absl::StatusOr<bool>()> next, Message* reply) {
+    if (absl::Status ready = Prepare(request); !ready.ok()) return ready;
+    for (bool open = Start(); open; open = Write(request)) {
+      const absl::StatusOr<bool> more = next();
+      Renew();
+      if (!more.ok()) return Abandon(more.status());
+      if (!*more) return EndWrites() && Read(reply) ? transport_.Explain(Finish()) : FinishUnanswered();
+    }
+    return FinishUnanswered();
   }
 
  private:
+  void Renew() { deadline_ = absl::Now() + transport_.options_.timeout; }
+
+  // A transfer cannot be repeated, so it waits for a server that is down before it starts.
+  absl::Status Prepare(const Message& request) {
+    if (!status_.ok()) return status_;
+    if (absl::Status text = CheckUtf8(request); !text.ok()) return text;
+    const Options& options = transport_.options_;
+    transport_.channel_->WaitForConnected(
+        absl::ToChronoTime(absl::Now() + std::min(options.retry_for, options.timeout)));
+    Renew();
+    return absl::OkStatus();
+  }
+
   bool Start() {
     if (call_ != nullptr) return true;
     Sign(transport_.options_, context_);
@@ -158,6 +188,11 @@ class Transport::Stream final : public Duplex {
     return Await();
   }
 
+  bool EndWrites() {
+    call_->WritesDone(this);
+    return Await();
+  }
+
   bool Read(Message* reply) {
     call_->Read(reply, this);
     return Await();
@@ -167,7 +202,19 @@ class Transport::Stream final : public Duplex {
     grpc::Status status;
     call_->Finish(&status, this);
     Await();
+    finished_ = true;
     return timed_out_ ? absl::DeadlineExceededError("") : FromGrpc(status);
+  }
+
+  absl::Status FinishUnanswered() {
+    const absl::Status status = transport_.Explain(Finish());
+    return status.ok() ? absl::InternalError("the server ended the stream without answering a request") : status;
+  }
+
+  absl::Status Abandon(absl::Status reason) {
+    context_.TryCancel();
+    Finish().IgnoreError();
+    return reason;
   }
 
   // A gRPC deadline would bound the stream's whole life, so each exchange keeps its own and cancels.
@@ -186,6 +233,7 @@ class Transport::Stream final : public Duplex {
   std::unique_ptr<grpc::ClientAsyncReaderWriter<Message, Message>> call_;
   absl::Time deadline_;
   bool timed_out_ = false;
+  bool finished_ = false;
   absl::Status status_;
 };
 
@@ -210,6 +258,16 @@ absl::Status Transport::Call(std::string_view method, const Message& request, Me
     status = Attempt(Stub(channel_), options_, path, request, deadline, reply);
   }
   return Explain(status);
+}
+
+absl::Status Transport::Download(std::string_view method, const Message& request, Message* reply,
+                                 absl::FunctionRef<absl::Status()> take) const {
+  return Stream(*this, method).Download(request, reply, take);
+}
+
+absl::Status Transport::Upload(std::string_view method, const Message& request,
+                               absl::FunctionRef<absl::StatusOr<bool>()> next, Message* reply) const {
+  return Stream(*this, method).Upload(request, next, reply);
 }
 
 std::unique_ptr<Duplex> Transport::Open(std::string_view method) const {

@@ -4,7 +4,8 @@
 #include <memory>
 #include <string_view>
 
-#include "absl/status/status.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
 #include "client/cpp/options.h"
 
 namespace google::protobuf {
@@ -33,6 +34,13 @@ class Transport {
   // Makes one request, and repeats it while the server is unavailable. Text that is not UTF-8 is refused unsent.
   absl::Status Call(std::string_view method, const google::protobuf::Message& request,
                     google::protobuf::Message* reply) const;
+
+  // Sends one request, and calls `take` each time that `reply` holds the next message of the answer.
+  absl::Status Download(std::string_view method, const google::protobuf::Message& request,
+                        google::protobuf::Message* reply, absl::FunctionRef<absl::Status()> take) const;
+  // Sends `request` each time that `next` has filled it in and returned true, and then reads one reply.
+  absl::Status Upload(std::string_view method, const google::protobuf::Message& request,
+                      absl::FunctionRef<absl::StatusOr<bool>()> next, google::protobuf::Message* reply) const;
 
   // The transport must outlive the stream.
   std::unique_ptr<Duplex> Open(std::string_view method) const;

@@ -32,6 +32,10 @@ void Drop(const Target& target);
 // The target's name is the alias. It is given either a collection or `remove`.
 void Alias(const Target& target, const std::string& collection, bool remove);
 
+// A path of "-" is standard output, or input.
+void Backup(const Target& target, const std::string& path);
+void Restore(const Target& target, const std::string& path);
+
 void Get(const Target& target, const std::vector<std::string>& ids);
 void Update(const Target& target, const std::vector<std::string>& ids, const UpdateFlags& flags);
 void Delete(const Target& target, const std::vector<std::string>& ids, const std::vector<std::string>& where, bool all);

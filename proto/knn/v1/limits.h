@@ -42,6 +42,8 @@ inline constexpr size_t kLshProbes = 64;
 inline constexpr size_t kLshBytes = size_t{8} << 30;
 inline constexpr size_t kLshFunctionBytes = size_t{256} << 20;
 inline constexpr size_t kPageSize = 10'000;
+// The bytes of a backup in one message, as the server and the clients send them.
+inline constexpr size_t kBackupPartBytes = size_t{1} << 20;
 inline constexpr size_t kOpenStreams = 256;
 inline constexpr size_t kConcurrentCalls = 1'024;
 // The magnitude of a table number, a target or a weight. Its square still fits a double.

@@ -1,0 +1,94 @@
+#include "client/cli/files/output_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <random>
+
+#include "client/cli/text/message.h"
+
+namespace knn::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr mode_t kOwnerOnly = S_IRUSR | S_IWUSR;
+constexpr const char* kOpenFiles = "/proc/self/fd/";
+
+fs::path DraftBeside(const fs::path& target) {
+  std::random_device random;
+  return target.parent_path() / Cat("knn-partial-", random(), random());
+}
+
+// Pipes, most devices and the folders of some file systems have nothing to sync.
+bool Sync(int descriptor) { return fsync(descriptor) == 0 || errno == EINVAL; }
+
+}  // namespace
+
+OutputFile::OutputFile(const std::string& path) : name_(path == "-" ? "standard output" : path) {
+  if (path.empty()) Fail("the name of the file is empty");
+  std::error_code error;
+  if (path == "-") {
+    descriptor_ = dup(STDOUT_FILENO);
+  } else if (fs::exists(path, error) && !fs::is_regular_file(path, error)) {
+    descriptor_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  } else {
+    // A link stays, and the file that it leads to is replaced.
+    target_ = fs::weakly_canonical(fs::absolute(path), error);
+    if (error) Fail("cannot write ", name_, ": ", error.message());
+    OpenDraft();
+  }
+  Check(descriptor_ >= 0);
+}
+
+OutputFile::~OutputFile() {
+  close(descriptor_);
+  if (!draft_.empty()) unlink(draft_.c_str());
+}
+
+// A file with no name goes with the process, however that ends. Not every file system has them.
+void OutputFile::OpenDraft() {
+  if (access(kOpenFiles, X_OK) == 0) {
+    descriptor_ = open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kOwnerOnly);
+  }
+  if (descriptor_ >= 0) return;
+  draft_ = DraftBeside(target_);
+  descriptor_ = open(draft_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kOwnerOnly);
+}
+
+bool OutputFile::is_terminal() const { return isatty(descriptor_) != 0; }
+
+void OutputFile::Write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(write(descriptor_, bytes.data(), bytes.size()));
+    Check(count > 0);
+    bytes.remove_prefix(count);
+  }
+}
+
+void OutputFile::Commit() {
+  Check(Sync(descriptor_));
+  if (target_.empty()) return;
+  if (draft_.empty()) {
+    // Linking cannot replace a file, and renaming can.
+    draft_ = DraftBeside(target_);
+    Check(linkat(AT_FDCWD, Cat(kOpenFiles, descriptor_).c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW) == 0);
+  }
+  Check(std::rename(draft_.c_str(), target_.c_str()) == 0);
+  draft_.clear();
+  close(descriptor_);
+  descriptor_ = open(target_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor_ < 0 || !Sync(descriptor_)) {
+    Fail(name_, " is written, but its folder could not be synced: ", std::strerror(errno));
+  }
+}
+
+void OutputFile::Check(bool succeeded) const {
+  if (!succeeded) Fail("cannot write ", name_, ": ", std::strerror(errno));
+}
+
+}  // namespace knn::cli

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace knn::cli {
+
+// A file that appears whole or not at all, and that only its owner can read. Until Commit, whatever has its path is
+// left alone. Standard output ("-"), a pipe and a device cannot be replaced, and are written as they are.
+class OutputFile {
+ public:
+  explicit OutputFile(const std::string& path);
+  ~OutputFile();
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  // For messages.
+  const std::string& name() const { return name_; }
+  bool is_terminal() const;
+
+  void Write(std::string_view bytes) const;
+  // Returns once the bytes and the name are on disk.
+  void Commit();
+
+ private:
+  void OpenDraft();
+  // Fails with errno's reason.
+  void Check(bool succeeded) const;
+
+  std::string name_;
+  int descriptor_ = -1;
+  std::filesystem::path target_;  // Empty if the bytes go straight to their place.
+  std::filesystem::path draft_;   // The name that they have meanwhile, if any.
+};
+
+}  // namespace knn::cli

@@ -1,0 +1,122 @@
+#include "server/backup_service.h"
+
+#include "core/collection/backup.h"
+#include "core/data/status.h"
+#include "knn/v1/backup_service.grpc.pb.h"
+#include "knn/v1/limits.h"
+
+namespace knn {
+namespace {
+
+using Download = grpc::ServerWriter<v1::BackupCollectionResponse>;
+using Seat = StreamTable::Seat;
+
+absl::Status SendBackup(const Collection& collection, Download& stream, Seat& seat) {
+  v1::BackupCollectionResponse message;
+  const auto send = [&] {
+    seat.Touch();
+    return stream.Write(message) ? absl::OkStatus() : absl::CancelledError("the backup was cancelled");
+  };
+  const std::shared_ptr<const State> state = collection.state();
+  uint64_t byte_count = 0;
+  KNN_RETURN_IF_ERROR(WriteBackup(collection.name(), *state, [&](std::string_view bytes) {
+    for (size_t at = 0; at < bytes.size(); at += limits::kBackupPartBytes) {
+      message.mutable_data()->assign(bytes.substr(at, limits::kBackupPartBytes));
+      KNN_RETURN_IF_ERROR(send());
+    }
+    byte_count += bytes.size();
+    return absl::OkStatus();
+  }));
+  message.mutable_summary()->set_point_count(state->snapshot.count());
+  message.mutable_summary()->set_byte_count(byte_count);
+  return send();
+}
+
+// The messages of a restore, as a name and then bytes.
+class Upload {
+ public:
+  using Stream = grpc::ServerReader<v1::RestoreCollectionRequest>;
+
+  Upload(Stream* stream, Seat* seat, const IsCancelled* is_cancelled)
+      : stream_(*stream), seat_(*seat), is_cancelled_(*is_cancelled) {}
+
+  absl::StatusOr<std::string> ReadName() {
+    KNN_RETURN_IF_ERROR(Read());
+    return name_ = message_.collection();
+  }
+
+  // As a ByteSource.
+  absl::StatusOr<std::string_view> Next() {
+    while (!has_data_ && !message_.last()) {
+      KNN_RETURN_IF_ERROR(Read());
+      if (!message_.collection().empty() && message_.collection() != name_) {
+        return Invalid("a message names {}, but the first named {}", Quote(message_.collection()), Quote(name_));
+      }
+    }
+    if (std::exchange(has_data_, false)) return message_.data();
+    if (v1::RestoreCollectionRequest more; stream_.Read(&more)) return Invalid("a message follows the last");
+    // The build that comes next may take longer than a stream is allowed to idle.
+    seat_.Leave();
+    return std::string_view();
+  }
+
+ private:
+  // To gRPC, a client that died and a message that cannot be parsed both look like the end. Hence `last`.
+  absl::Status Read() {
+    if (!stream_.Read(&message_)) {
+      if (is_cancelled_()) return absl::CancelledError("the restore was cancelled");
+      return Invalid("the stream ended with no message marked last, or a message could not be parsed");
+    }
+    seat_.Touch();
+    has_data_ = !message_.data().empty();
+    return absl::OkStatus();
+  }
+
+  Stream& stream_;
+  Seat& seat_;
+  const IsCancelled& is_cancelled_;
+  std::string name_;
+  v1::RestoreCollectionRequest message_;
+  bool has_data_ = false;  // The message's bytes have yet to be handed out.
+};
+
+class Backups final : public v1::BackupService::Service {
+ public:
+  explicit Backups(Dispatcher dispatcher) : dispatcher_(dispatcher) {}
+
+  grpc::Status BackupCollection(grpc::ServerContext* context, const v1::BackupCollectionRequest* request,
+                                Download* stream) override {
+    constexpr std::string_view kMethod = "BackupCollection";
+    return dispatcher_.Stream(kMethod, context, [&](Seat& seat) {
+      return dispatcher_.CallOn(kMethod, context, request->collection(), [&](Collection& found, const IsCancelled&) {
+        return SendBackup(found, *stream, seat);
+      });
+    });
+  }
+
+  grpc::Status RestoreCollection(grpc::ServerContext* context, Upload::Stream* stream,
+                                 v1::RestoreCollectionResponse* response) override {
+    constexpr std::string_view kMethod = "RestoreCollection";
+    return dispatcher_.Stream(kMethod, context, [&](Seat& seat) {
+      std::string name;
+      return dispatcher_.Call(kMethod, context, name, [&](const IsCancelled& is_cancelled) {
+        Upload upload(stream, &seat, &is_cancelled);
+        KNN_ASSIGN_OR_RETURN(name, upload.ReadName());
+        const auto restored = dispatcher_.catalog().Restore(name, [&] { return upload.Next(); }, is_cancelled);
+        if (restored.ok()) *response->mutable_collection() = (*restored)->Describe(/*in_full=*/true);
+        return restored.status();
+      });
+    });
+  }
+
+ private:
+  Dispatcher dispatcher_;
+};
+
+}  // namespace
+
+std::shared_ptr<grpc::Service> MakeBackupService(Dispatcher dispatcher) {
+  return std::make_shared<Backups>(dispatcher);
+}
+
+}  // namespace knn
