@@ -31,6 +31,9 @@ struct IndexFlags {
   std::string width;
   std::string probes;
   std::string seed;
+  std::string degree;
+  std::string build_width;
+  std::string search_width;
 
   bool operator==(const IndexFlags&) const = default;
 };

@@ -80,7 +80,7 @@ class CommandLine {
                                    "  knn import penguins train.csv --label species\n"
                                    "  knn import gems gems.csv --target price --ordinal cut=Fair,Good,Ideal\n"
                                    "  knn import images vectors.npy --labels labels.txt --metric cosine\n"
-                                   "  knn import songs vectors.npy --index lsh --recall 0.9\n"
+                                   "  knn import songs vectors.npy --index graph --recall 0.9\n"
                                    "  knn import sales train.svm --target price",
                                    [this](const Target& target) { Import(target, import_); });
     FileFlags& file = import_.file;
@@ -103,7 +103,7 @@ class CommandLine {
     Texts(command, "--id", "ID", query_.ids, "A stored point to use as a query, which is left out of its answer");
     Text(command, "--ids", "FILE", query_.id_file, "A file of such ids: a .npy, or one on each line");
     Text(command, "--radius", "R", query_.radius, "Use only points this near; without --k, all of them");
-    Text(command, "--recall", "R", query_.recall, "The recall to reach under lsh; 1 is exact (default: the index's)");
+    Text(command, "--recall", "R", query_.recall, "For lsh and graph, the recall; 1 is exact (default: the index's)");
     AddWhere(command, query_.where);
     command->add_flag("--raw", query_.raw, "Write text as it is, even if a spreadsheet would run it as a formula");
     AddSkipFlags(command, query_.file.columns);

@@ -52,12 +52,18 @@ void AddSettingFlags(CLI::App* command, SettingFlags& flags, bool with_defaults)
   Text(command, "--latitude", "COL", flags.metric.latitude, "For haversine (default: lat or latitude)");
   Text(command, "--longitude", "COL", flags.metric.longitude, "For haversine (default: lon, lng, long or longitude)");
   Text(command, "--index", "I", flags.index.name, ChoiceNames(v1::Index::descriptor()) + usually("auto"));
-  Text(command, "--recall", "R", flags.index.recall, "For lsh, the share of true neighbours to find" + usually("0.95"));
+  Text(command, "--recall", "R", flags.index.recall,
+       "For lsh and graph, the share of true neighbours to find" + usually("0.95"));
   Text(command, "--hashes", "K", flags.index.hashes, "For lsh, the hashes in a key" + usually("tuned"));
   Text(command, "--tables", "L", flags.index.tables, "For lsh, the number of tables" + usually("tuned"));
   Text(command, "--width", "W", flags.index.width, "For lsh, a hash's cell width, as a distance" + usually("tuned"));
   Text(command, "--probes", "N", flags.index.probes, "For lsh, the buckets to probe in a table, in place of --recall");
   Text(command, "--seed", "S", flags.index.seed, "For lsh, what picks the hash functions" + usually("0"));
+  Text(command, "--degree", "N", flags.index.degree, "For graph, the most links of a point" + usually("32"));
+  Text(command, "--build-width", "N", flags.index.build_width,
+       "For graph, the candidates for a point's links" + usually("128"));
+  Text(command, "--search-width", "N", flags.index.search_width,
+       "For graph, the candidates a query keeps, in place of --recall");
   Text(command, "--scale", "S", flags.scale,
        ChoiceNames(v1::Scaling_descriptor()) + usually("z-score for most tables"));
   Texts(command, "--feature-weight", "COL=W", flags.feature_weights, "Multiply a scaled feature by W");

@@ -125,6 +125,7 @@ v1::Collection Collection::Describe(bool in_full) const {
   out.set_memory_bytes(snapshot.bytes());
   if (in_full) {
     if (choice.lsh) *out.mutable_lsh() = *choice.lsh;
+    if (choice.graph) *out.mutable_graph() = *choice.graph;
     *out.mutable_spec() = snapshot.schema().spec();
     *out.mutable_fit() = snapshot.space().fit();
   }

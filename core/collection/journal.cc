@@ -32,7 +32,7 @@ absl::Status Unsuited(const absl::Status& error) {
 }  // namespace
 
 Journal::Journal(std::string name, Ledger ledger, Observer* observer)
-    : name_(std::move(name)), observer_(*observer), ledger_(std::move(ledger)) {}
+    : name_(std::move(name)), observer_(*observer), graph_cache_(ledger.OpenCache()), ledger_(std::move(ledger)) {}
 
 absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(std::string name, Ledger ledger, Observer* observer,
                                                        std::optional<State> stored) {
@@ -42,6 +42,7 @@ absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(std::string name, Ledger 
   } else {
     KNN_RETURN_IF_ERROR(journal->Load());
   }
+  journal->CacheGraph();
   return journal;
 }
 
@@ -121,7 +122,10 @@ absl::Status Journal::Load() {
   const auto schema = std::make_shared<const Schema>(std::move(spec));
   KNN_ASSIGN_OR_RETURN(Ledger::Contents contents, ledger_->ReadContents(*schema));
   replay_.reset();
-  Publish(State::Of(schema, std::move(contents)));
+  const std::optional<KeyedGraph> cached = graph_cache_.Read();
+  Publish(State::Of(schema, std::move(contents), cached ? &*cached : nullptr));
+  if (const auto graph = state()->snapshot.LargestGraph(); graph && cached && *graph == *cached)
+    graph_cache_.Assume(state()->snapshot);
   return absl::OkStatus();
 }
 
@@ -152,6 +156,7 @@ std::optional<uint64_t> Journal::Build(absl::FunctionRef<std::optional<BuildPlan
     Publish(std::move(next));
     write_lock.unlock();
     observer_.OnBuild(name_, points, chosen->refit, Clock::now() - start);
+    CacheGraph();
     return sequence;
   }
 }
@@ -160,7 +165,9 @@ absl::Status Journal::Alter(const v1::UpdateCollectionRequest& request) {
   const std::lock_guard build_lock(build_mutex_);
   while (true) {
     const absl::StatusOr<bool> done = TryToAlter(request);
-    if (!done.ok() || *done) return done.status();
+    if (done.ok() && !*done) continue;
+    CacheGraph();
+    return done.status();
   }
 }
 
@@ -221,6 +228,12 @@ absl::StatusOr<bool> Journal::Replay(State& built, std::unique_lock<std::mutex>&
   KNN_RETURN_IF_ERROR(status);
   built.next_id = state()->next_id;
   return current;
+}
+
+void Journal::CacheGraph() {
+  if (const absl::Status status = graph_cache_.Update(state()->snapshot); !status.ok() && !closed_) {
+    observer_.OnError(name_, At("the graph could not be cached", status));
+  }
 }
 
 void Journal::Close() {

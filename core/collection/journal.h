@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "core/collection/graph_cache.h"
 #include "core/collection/options.h"
 #include "core/collection/state.h"
 #include "core/collection/write.h"
@@ -62,6 +63,9 @@ class Journal {
   absl::StatusOr<store::v1::Receipt> Stage(Write& write, State& state, std::vector<Record>& records, Ledger::Time now);
   void Publish(State state);
 
+  // A failure is only reported, as it costs no more than time at the next start.
+  void CacheGraph();
+
   // Applies to `built` the writes that came during its build, each once `check` has passed it. Returns with
   // write_mutex_ held by `write_lock`, and with false if the build has been overtaken by a reload or by Close.
   absl::StatusOr<bool> Replay(State& built, std::unique_lock<std::mutex>& write_lock,
@@ -71,6 +75,7 @@ class Journal {
 
   const std::string name_;
   Observer& observer_;
+  GraphCache graph_cache_;
 
   std::atomic<bool> closed_ = false;
   std::mutex build_mutex_;  // Held through a build. Taken before write_mutex_.

@@ -19,9 +19,9 @@ std::string BuildSettings(v1::CollectionSpec spec) {
 
 }  // namespace
 
-State State::Of(std::shared_ptr<const Schema> schema, Ledger::Contents contents) {
-  return {.snapshot =
-              Snapshot(std::make_shared<Space>(std::move(schema), std::move(contents.fit)), std::move(contents.points)),
+State State::Of(std::shared_ptr<const Schema> schema, Ledger::Contents contents, const KeyedGraph* earlier) {
+  return {.snapshot = Snapshot(std::make_shared<Space>(std::move(schema), std::move(contents.fit)),
+                               std::move(contents.points), earlier),
           .sequence = contents.progress.sequence(),
           .next_id = contents.progress.next_id()};
 }

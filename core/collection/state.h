@@ -17,8 +17,8 @@ struct BuildPlan {
 
 // Everything about a collection at one point of its log. A published state never changes.
 struct State {
-  // Builds the stored points into one sealed segment.
-  static State Of(std::shared_ptr<const Schema> schema, Ledger::Contents contents);
+  // Builds the stored points into one sealed segment. `earlier` is as for BuildFinder.
+  static State Of(std::shared_ptr<const Schema> schema, Ledger::Contents contents, const KeyedGraph* earlier = nullptr);
 
   // The one function by which every write takes effect. Returns the number of points removed or replaced.
   size_t Apply(const Change& change);

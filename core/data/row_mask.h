@@ -42,6 +42,15 @@ class RowMask {
     Recount();
   }
 
+  // The first of its rows from `row` on, or any number from `end` on if there is none before that.
+  size_t Next(size_t row, size_t end) const {
+    for (; row < end; row = (row / kWordRows + 1) * kWordRows) {
+      if (const uint32_t rest = words_[row / kWordRows] >> row % kWordRows; rest != 0)
+        return row + std::countr_zero(rest);
+    }
+    return row;
+  }
+
   template <typename Visit>
   void ForEach(Visit visit) const {
     for (size_t i = 0; i < words_.size(); ++i) {

@@ -1,13 +1,29 @@
 #include "core/data/rows_reader.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
 #include "core/data/sparse_reader.h"
 #include "core/data/status.h"
+#include "core/data/wide.h"
+#include "core/parallel/parallel_for.h"
 #include "knn/v1/limits.h"
 
 namespace knn {
+namespace {
+
+// Returns whether all are finite. It has no early exit, so that it vectorizes.
+KNN_WIDE bool CopyFinite(std::span<const float> values, float* out) {
+  uint32_t bad = 0;
+  for (const float value : values) {
+    bad |= std::isfinite(value) ? 0 : 1;
+    *out++ = value;
+  }
+  return bad == 0;
+}
+
+}  // namespace
 
 using Spec = v1::CollectionSpec;
 
@@ -79,15 +95,18 @@ absl::Status RowsReader::AppendVectors(const google::protobuf::RepeatedField<flo
   if (const size_t rest = values.size() % dimensions; rest != 0) {
     return Invalid("row {} has {} dimensions; the collection has {}", rows_.size + count, rest, rows_.width);
   }
-  const auto is_bad = [](float value) { return !std::isfinite(value); };
-  // Counting has no early exit, so it vectorizes.
-  if (std::ranges::count_if(values, is_bad) != 0) {
-    const size_t at = std::ranges::find_if(values, is_bad) - values.begin();
+  const size_t before = rows_.vectors.size();
+  rows_.vectors.resize(before + values.size());
+  std::atomic<bool> has_bad = false;
+  ParallelFor(values.size(), size_t{1} << 16, [&](size_t begin, size_t end) {
+    if (!CopyFinite(values.subspan(begin, end - begin), &rows_.vectors[before + begin])) has_bad = true;
+  });
+  if (has_bad) {
+    rows_.vectors.resize(before);
+    const size_t at = std::ranges::find_if(values, [](float value) { return !std::isfinite(value); }) - values.begin();
     return Invalid("row {}, dimension {}: the value is {}; expected a finite float32", rows_.size + at / dimensions,
                    at % dimensions, values[at]);
   }
-  rows_.vectors.resize(rows_.vectors.size() + values.size());
-  std::ranges::copy(values, rows_.vectors.end() - values.size());
   rows_.size += count;
   return absl::OkStatus();
 }

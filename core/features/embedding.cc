@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/data/wide.h"
 #include "core/metric/reference.h"
 #include "core/metric/sparse_reference.h"
 
@@ -35,7 +36,7 @@ Embedding::Embedding(const Space& space, const Rows& rows)
   }
 }
 
-void Embedding::Locate(size_t row, std::span<double> position) const {
+KNN_WIDE void Embedding::Locate(size_t row, std::span<double> position) const {
   if (rows_.vectors.empty()) {
     const std::span<const double> numbers = rows_.numbers_of(row);
     const std::span<const double> medians = space_.medians();
@@ -101,14 +102,17 @@ void Embedding::MeasureTotals(std::span<const double> query, std::span<const uin
       totals[i] = std::inner_product(scratch.begin(), scratch.end(), scratch.begin(), 0.0);
     }
   } else {
-    static constexpr std::array<uint32_t, 4> kGroup = {0, 1, 2, 3};
+    static constexpr std::array<uint32_t, 8> kGroup = {0, 1, 2, 3, 4, 5, 6, 7};
     const bool unit = space_.metric().mapping == Mapping::kUnit;
     const bool zero_query = unit && std::ranges::all_of(query, [](double value) { return value == 0; });
     scratch.resize(kGroup.size() * query.size());
     const auto position = [&](size_t i) { return std::span(scratch).subspan(i * query.size(), query.size()); };
     for (size_t first = 0; first < rows.size(); first += kGroup.size()) {
       const size_t count = std::min(kGroup.size(), rows.size() - first);
-      for (size_t i = 0; i < count; ++i) Locate(rows[first + i], position(i));
+      for (size_t i = 0; i < count; ++i) {
+        if (first + i + 1 < rows.size() && !rows_.vectors.empty()) knn::Prefetch(rows_.vector(rows[first + i + 1]));
+        Locate(rows[first + i], position(i));
+      }
       ReferenceTotals(ruler, query, space_.scales(), scratch.data(), std::span(kGroup).first(count), totals + first);
       for (size_t i = 0; unit && i < count; ++i) {
         if (zero_query || position(i).back() != 0) totals[first + i] = 2;  // That of unit vectors at right angles.

@@ -6,6 +6,7 @@
 
 #include "core/data/points.h"
 #include "core/features/space.h"
+#include "core/metric/long_rows.h"
 #include "core/parallel/parallel_for.h"
 #include "knn/v1/query_service.pb.h"
 
@@ -52,8 +53,9 @@ class Embedding {
   // Starts loading what Measure reads.
   void Prefetch(std::span<const uint32_t> rows) const {
     for (const uint32_t row : rows) {
-      knn::Prefetch(rows_.vectors.empty() ? static_cast<const void*>(rows_.numbers_of(row).data())
-                                          : rows_.vector(row).data());
+      const std::span<const std::byte> bytes =
+          rows_.vectors.empty() ? std::as_bytes(rows_.numbers_of(row)) : std::as_bytes(rows_.vector(row));
+      knn::Prefetch(bytes.first(std::min(bytes.size(), kBytesAhead)));
     }
   }
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "core/data/wide.h"
+
 namespace knn {
 namespace {
 
@@ -50,7 +52,7 @@ Frame::Frame(const Embedding& rows)
   }
 }
 
-void Frame::Compact(const Query& row, float* out) const {
+KNN_WIDE void Frame::Compact(const Query& row, float* out) const {
   const std::span<const double> position = row.position;
   const auto round = [this](double gap) {
     return static_cast<float>(std::min(std::max(gap * per_unit_, -kClamp), kClamp));

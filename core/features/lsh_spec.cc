@@ -25,12 +25,7 @@ absl::Status ResolveLsh(v1::CollectionSpec& spec) {
     return Invalid("width is {}; expected a number from {} to {}", lsh.width(), 1 / limits::kMagnitude,
                    limits::kMagnitude);
   }
-  if (lsh.probes() > 0 && lsh.has_recall())
-    return Invalid("give either recall or probes, as each sets a query's effort");
-  if (lsh.probes() == 0 && !lsh.has_recall()) lsh.set_recall(kDefaultRecall);
-  if (lsh.has_recall() && !(lsh.recall() > 0 && lsh.recall() < 1)) {
-    return Invalid("recall is {}; expected a number above 0 and below 1, or an exact index", lsh.recall());
-  }
+  KNN_RETURN_IF_ERROR(ResolveRecall(lsh, "probes", lsh.probes()));
   size_t categories = 0;
   for (const v1::Column& column : spec.table().columns()) {
     if (column.type() == v1::COLUMN_TYPE_NOMINAL)

@@ -2,11 +2,10 @@
 #pragma once
 
 #include "absl/status/status.h"
+#include "core/features/recall.h"
 #include "knn/v1/spec.pb.h"
 
 namespace knn {
-
-inline constexpr double kDefaultRecall = 0.95;
 
 // The part of ResolveSpec for a spec with that index, whose metric suits it.
 absl::Status ResolveLsh(v1::CollectionSpec& spec);

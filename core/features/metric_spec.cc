@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "core/data/status.h"
+#include "core/features/graph_spec.h"
 #include "core/features/lsh_spec.h"
 #include "core/features/whitening.h"
 #include "core/metric/metric.h"
@@ -109,6 +110,7 @@ absl::Status ResolveIndex(v1::CollectionSpec& spec) {
   if (spec.index().kind_case() == v1::Index::KIND_NOT_SET) spec.mutable_index()->mutable_auto_();
   const std::vector<v1::Index::KindCase> indexes = IndexesFor(spec);
   if (spec.index().has_auto_() || std::ranges::count(indexes, spec.index().kind_case()) > 0) {
+    if (spec.index().has_graph()) return ResolveGraph(*spec.mutable_index()->mutable_graph());
     return spec.index().has_lsh() ? ResolveLsh(spec) : absl::OkStatus();
   }
   return Invalid("{} cannot search {}s under {}; the indexes that can are auto, {}", NameOf(spec.index().kind_case()),

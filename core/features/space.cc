@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/data/wide.h"
 #include "core/features/whitening.h"
 #include "core/metric/reference.h"
 #include "knn/v1/limits.h"
@@ -74,7 +75,7 @@ uint32_t Space::AxisOf(size_t slot, std::optional<std::string_view> category) co
   return found != known.end() && *found == *category ? first_axes_[slot] + (found - known.begin()) : kNoAxis;
 }
 
-void Space::Finish(std::span<double> position) const {
+KNN_WIDE void Space::Finish(std::span<double> position) const {
   if (const std::optional<uint32_t> latitude = schema_->latitude()) {
     return ToSphere(position[*latitude], position[1 - *latitude], position);
   }

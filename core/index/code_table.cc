@@ -10,6 +10,11 @@
 #include "core/parallel/parallel_for.h"
 
 namespace knn {
+namespace {
+
+constexpr size_t kRowsAhead = 16;
+
+}  // namespace
 
 CodeTable::CodeTable(Quantizer quantizer, size_t rows)
     : quantizer_(std::move(quantizer)),
@@ -25,8 +30,8 @@ void CodeTable::Set(size_t row, const float* values, float error) {
 }
 
 CodeTable CodeTable::InOrder(std::span<const uint32_t> order) const {
-  CodeTable table(quantizer_, size());
-  ParallelFor(size(), 1024, [&](size_t begin, size_t end) {
+  CodeTable table(quantizer_, order.size());
+  ParallelFor(order.size(), 1024, [&](size_t begin, size_t end) {
     for (size_t row = begin; row < end; ++row) {
       std::copy_n(&quads_[order[row] * stride_], stride_, &table.quads_[row * stride_]);
       table.coded_[row] = coded_[order[row]];
@@ -34,6 +39,28 @@ CodeTable CodeTable::InOrder(std::span<const uint32_t> order) const {
     }
   });
   return table;
+}
+
+void CodeTable::Rescan(const CodeKernels& kernels, std::span<const uint32_t> rows, CodeProbe& probe) const {
+  const auto from = [&](size_t first) {
+    first = std::min(first, rows.size());
+    return rows.subspan(first, std::min(kRowsAhead, rows.size() - first));
+  };
+  Prefetch(this->rows(), from(0));
+  for (size_t first = 0; first < rows.size(); first += kRowsAhead) {
+    Prefetch(this->rows(), from(first + kRowsAhead));
+    kernels.rescan(this->rows(), from(first), probe);
+  }
+}
+
+void CodeTable::Rescan(const CodeKernels& kernels, CodeProbe& earlier, CodeProbe& probe) const {
+  std::array<uint32_t, 16 * kRowsAhead> rows;
+  for (size_t first = 0; first < earlier.hits.size(); first += rows.size()) {
+    const size_t count = std::min(rows.size(), earlier.hits.size() - first);
+    std::ranges::transform(std::span(earlier.hits).subspan(first, count), rows.begin(), &CodeHit::row);
+    Rescan(kernels, std::span(rows).first(count), probe);
+  }
+  earlier.hits.clear();
 }
 
 CodeBlocks::CodeBlocks(const CodeTable& table, bool shuffled)

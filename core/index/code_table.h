@@ -10,6 +10,14 @@
 
 namespace knn {
 
+// Starts loading some of a table's rows.
+inline void Prefetch(const RowTable& table, std::span<const uint32_t> rows) {
+  for (const uint32_t row : rows) {
+    Prefetch(std::span(table.words + row * table.stride, table.stride));
+    if (table.coded != nullptr) Prefetch(&table.coded[row]);
+  }
+}
+
 // Row after row, for looking a few up. Rows can be set from several threads.
 class CodeTable {
  public:
@@ -27,10 +35,12 @@ class CodeTable {
   // Row i of the result is row order[i] of this.
   CodeTable InOrder(std::span<const uint32_t> order) const;
 
-  // Appends the probe's hits among `rows`. Not under kMax.
-  void Rescan(const CodeKernels& kernels, std::span<const CodeHit> rows, CodeProbe& probe) const {
-    kernels.rescan(quads_.data(), stride_, coded_.data(), rows, probe);
-  }
+  RowTable rows() const { return {.words = quads_.data(), .stride = stride_, .coded = coded_.data()}; }
+
+  // Appends the probe's hits among `rows`, loading them ahead. Not under kMax.
+  void Rescan(const CodeKernels& kernels, std::span<const uint32_t> rows, CodeProbe& probe) const;
+  // The same for the hits of another probe, which it clears.
+  void Rescan(const CodeKernels& kernels, CodeProbe& earlier, CodeProbe& probe) const;
 
  private:
   friend class CodeBlocks;

@@ -2,9 +2,12 @@
 
 #include <Eigen/QR>
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
+#include "core/data/wide.h"
 #include "core/index/blocks.h"
 #include "core/index/quantizer.h"
 #include "core/parallel/parallel_for.h"
@@ -56,6 +59,16 @@ Matrix Tame(const Matrix& sample) {
 
 }  // namespace
 
+KNN_WIDE double SquaredLength(std::span<const float> values) {
+  std::array<double, 32> sums{};
+  size_t first = 0;
+  for (; first + sums.size() <= values.size(); first += sums.size()) {
+    for (size_t i = 0; i < sums.size(); ++i) sums[i] += double{values[first + i]} * values[first + i];
+  }
+  for (size_t i = 0; first + i < values.size(); ++i) sums[i] += double{values[first + i]} * values[first + i];
+  return std::reduce(sums.begin(), sums.end());
+}
+
 // By subspace iteration. How well it converges affects only how much a prefix prunes.
 Projection::Projection(const Matrix& sample, size_t size, float rounding)
     : axes_(sample.axes),
@@ -71,6 +84,16 @@ Projection::Projection(const Matrix& sample, size_t size, float rounding)
   blocks_ = ToBlocks(directions, {});
 }
 
+Matrix Projection::directions() const {
+  Matrix rows{.axes = axes_, .values = Buffer<float>(size_ * axes_)};
+  for (size_t row = 0; row < size_; ++row) {
+    for (size_t axis = 0; axis < axes_; ++axis) {
+      rows.values[row * axes_ + axis] = blocks_[(row / kBlockRows * axes_ + axis) * kBlockRows + row % kBlockRows];
+    }
+  }
+  return rows;
+}
+
 void Projection::Shorten(size_t size) {
   size_ = size;
   blocks_.resize(size * axes_);
@@ -80,7 +103,7 @@ void Projection::Shorten(size_t size) {
 void Projection::Project(const float* rows, size_t count, float* parts, double* squares) const {
   CodeKernelsFor(Norm::kL2).multiply(blocks_.data(), size_ / kBlockRows, axes_, rows, axes_, count, parts);
   for (size_t i = 0; i < count; ++i) {
-    squares[i] = Eigen::Map<const Eigen::VectorXf>(rows + i * axes_, axes_).cast<double>().squaredNorm();
+    squares[i] = SquaredLength({rows + i * axes_, axes_});
   }
 }
 
@@ -91,9 +114,9 @@ float Projection::ErrorOfParts(double squares) const {
 
 float Projection::WritePrefix(const float* parts, double squares, size_t size, float* prefix) const {
   const float error = ErrorOfParts(squares);
-  for (size_t i = 0; i < PaddedAxes(size); ++i) prefix[i] = i < size && std::isfinite(error) ? parts[i] : 0;
+  std::fill(std::copy_n(parts, std::isfinite(error) ? size : 0, prefix), prefix + PaddedAxes(size), 0);
   if (!std::isfinite(error)) return error;
-  const double left = squares - Eigen::Map<const Eigen::VectorXf>(parts, size - 1).cast<double>().squaredNorm();
+  const double left = squares - SquaredLength({parts, size - 1});
   const double doubt = 2.5 * error_ * squares;
   const double least = std::sqrt(std::max(left - doubt, 0.0));
   const double most = std::sqrt(std::max(left + doubt, 0.0));

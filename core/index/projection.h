@@ -6,6 +6,8 @@
 
 namespace knn {
 
+double SquaredLength(std::span<const float> values);
+
 // Orthonormal directions along which some rows vary the most, the greatest first.
 //
 // A row's prefix of size n is its parts along the first n - 1 directions, and then the length of all that is left. Two
@@ -17,6 +19,9 @@ class Projection {
 
   size_t size() const { return size_; }
   size_t bytes() const { return BytesOf(blocks_); }
+
+  // A row for each.
+  Matrix directions() const;
 
   // Keeps only the first directions.
   void Shorten(size_t size);

@@ -21,6 +21,11 @@ class Sieve {
   // No row beyond `limit` is wanted.
   Sieve(size_t k, float limit) : k_(k), limit_(Widen(limit)) {}
 
+  void Reserve(size_t rows) {
+    uppers_.reserve(std::min(k_, rows));
+    rows_.reserve(rows);
+  }
+
   // Rows strictly beyond this cannot be in the answer.
   float limit() const { return limit_; }
 

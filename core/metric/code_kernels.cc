@@ -4,7 +4,7 @@
 #define HWY_TARGET_INCLUDE "core/metric/code_kernels.cc"
 #include <hwy/foreach_target.h>
 // Must follow foreach_target.h.
-#include "core/metric/tile-inl.h"
+#include "core/metric/rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace knn::HWY_NAMESPACE {
@@ -17,13 +17,16 @@ struct CodedLanes {
   Floats radius;
 };
 
+HWY_INLINE Floats ScoreOf(Ints match, Floats steps, float query_step, Floats bias) {
+  return hn::MulAdd(hn::Mul(hn::ConvertTo(kFloat, match), steps), hn::Set(kFloat, query_step), bias);
+}
+
 // Turns matches into scores as Coded says, and appends the hits among the wanted lanes.
 template <Norm kNorm, typename RowOf>
 HWY_INLINE void AppendHits(Ints match, const CodedLanes& rows, uint32_t wanted, RowOf row_of, CodeProbe& probe) {
   const Floats radius = hn::Set(kFloat, probe.coded.radius);
   const Floats bias = kNorm == Norm::kDot ? hn::Zero(kFloat) : hn::Add(rows.bias, hn::Set(kFloat, probe.coded.bias));
-  const Floats score =
-      hn::MulAdd(hn::Mul(hn::ConvertTo(kFloat, match), rows.step), hn::Set(kFloat, probe.coded.step), bias);
+  const Floats score = ScoreOf(match, rows.step, probe.coded.step, bias);
   const Floats error = kNorm == Norm::kDot ? hn::MulAdd(radius, rows.bias, rows.radius) : hn::Add(radius, rows.radius);
   const Floats reach = hn::Add(error, hn::Set(kFloat, probe.limit));
   uint64_t beyond = 0;
@@ -94,35 +97,39 @@ void ScanCodes(const uint32_t* words, size_t quads, std::span<const CodeBlock> b
 }
 
 template <Norm kNorm>
-void Rescan(const uint32_t* table, size_t quads, const Coded* coded, std::span<const CodeHit> rows, CodeProbe& probe) {
-  const size_t ahead = 4 + 384 / quads;
-  const auto fetch = [&](size_t i) {
-    if (i >= rows.size()) return;
-    Prefetch(std::span(table + rows[i].row * quads, quads));
-    Prefetch(&coded[rows[i].row]);
-  };
-  for (size_t i = 0; i < ahead; ++i) fetch(i);
+void Rescan(const RowTable& table, std::span<const uint32_t> rows, CodeProbe& probe) {
   for (size_t first = 0; first < rows.size(); first += kLanes) {
     const size_t count = std::min(kLanes, rows.size() - first);
-    HWY_ALIGN_MAX int32_t matches[kLanes] = {};
-    HWY_ALIGN_MAX float fields[3][kLanes] = {};
-    for (size_t lane = 0; lane < count; ++lane) {
-      fetch(first + lane + ahead);
-      const uint32_t row = rows[first + lane].row;
-      Ints total = hn::Zero(kInt);
-      for (size_t i = 0; i < quads; i += kLanes) {
-        total = MatchCodes<kNorm>::Step(total, hn::BitCast(kInt, hn::Load(kUint, table + row * quads + i)),
-                                        hn::BitCast(kInt, hn::Load(kUint, probe.quads + i)));
-      }
-      matches[lane] = hn::GetLane(hn::SumOfLanes(kInt, total)) + probe.first_match;
-      fields[0][lane] = coded[row].step;
-      fields[1][lane] = coded[row].bias;
-      fields[2][lane] = coded[row].radius;
-    }
+    const uint32_t* const some = &rows[first];
+    const CodedFields fields(table, some, count);
+    const Ints match = MatchRows<MatchCodes<kNorm>>(kInt, table, some, count, probe.quads);
     AppendHits<kNorm>(
-        hn::Load(kInt, matches),
-        {hn::Load(kFloat, fields[0]), hn::Load(kFloat, fields[1]), hn::Load(kFloat, fields[2])}, (1U << count) - 1,
-        [&](uint32_t lane) { return rows[first + lane].row; }, probe);
+        hn::Add(match, hn::Set(kInt, probe.first_match)),
+        {hn::Load(kFloat, fields.steps), hn::Load(kFloat, fields.biases), hn::Load(kFloat, fields.radii)},
+        (1U << count) - 1, [&](uint32_t lane) { return some[lane]; }, probe);
+  }
+}
+
+template <Norm kNorm, bool kApart>
+void ScoreRows(const RowTable& table, std::span<const uint32_t> rows, const Sight& sight, float* scores) {
+  for (size_t first = 0; first < rows.size(); first += kLanes) {
+    const size_t count = std::min(kLanes, rows.size() - first);
+    const CodedFields fields(table, &rows[first], count);
+    const Ints match = MatchRows<MatchCodes<kNorm>>(kInt, table, &rows[first], count, sight.words);
+    Floats bias = hn::Load(kFloat, fields.biases);
+    if (kNorm == Norm::kDot) bias = kApart ? hn::Mul(bias, bias) : hn::Zero(kFloat);
+    hn::StoreU(ScoreOf(hn::Add(match, hn::Set(kInt, sight.first_match)), hn::Load(kFloat, fields.steps),
+                       sight.coded.step, hn::Add(bias, hn::Set(kFloat, sight.coded.bias))),
+               kFloat, scores + first);
+  }
+}
+
+template <Norm kNorm>
+void ScoreFloats(const RowTable& table, std::span<const uint32_t> rows, const Sight& sight, float* scores) {
+  for (size_t first = 0; first < rows.size(); first += kLanes) {
+    const Floats total =
+        MatchRows<MatchFloats<kNorm>>(kFloat, table, &rows[first], std::min(kLanes, rows.size() - first), sight.words);
+    hn::StoreU(kNorm == Norm::kDot ? hn::Neg(total) : total, kFloat, scores + first);
   }
 }
 
@@ -153,6 +160,28 @@ Rounding Quantize(std::span<const float> values, const Grid& grid, uint32_t* qua
           .squares = hn::GetLane(hn::SumOfLanes(kInt, squares)),
           .error = total(error),
           .excess = total(excess)};
+}
+
+Rounding ToQuery(std::span<const uint32_t> row, uint32_t* quads) {
+  const auto bytes = [](uint32_t quad) HWY_ATTR { return hn::Set(kUint, quad); };
+  Ints sum = hn::Zero(kInt);
+  Ints squares = sum;
+  for (size_t i = 0; i < row.size(); i += kLanes) {
+    auto codes = hn::Load(kUint, &row[i]);
+    if (kQueryRange < 127) {
+      // Halves go toward zero, which is 128 in a row.
+      const auto is_negative = hn::ShiftRight<7>(hn::AndNot(codes, bytes(0x80808080)));
+      codes = hn::Add(hn::And(hn::ShiftRight<1>(hn::Add(codes, is_negative)), bytes(0x7F7F7F7F)), bytes(0x40404040));
+    }
+    const Ints query = hn::BitCast(kInt, hn::Xor(codes, bytes(0x80808080)));
+    hn::Store(hn::BitCast(kUint, query), kUint, quads + i);
+    sum = AddProducts(sum, hn::Set(kInt, 0x01010101), query);
+    squares = AddProducts(squares, hn::BitCast(kInt, codes), query);
+  }
+  return {.sum = hn::GetLane(hn::SumOfLanes(kInt, sum)),
+          .squares = hn::GetLane(hn::SumOfLanes(kInt, hn::Sub(squares, hn::ShiftLeft<7>(sum)))),
+          .error = 0,
+          .excess = 0};
 }
 
 float Largest(std::span<const float> values) {
@@ -198,12 +227,17 @@ void Multiply(const float* blocks, size_t block_count, size_t axes, const float*
 
 // NOLINTBEGIN(google-readability-casting): it takes the functions' addresses for casts.
 template <Norm kNorm>
-constexpr CodeKernels kCodeKernels = {.scan = &ScanCodes<kNorm>,
-                                      .rescan = kNorm == Norm::kMax ? nullptr : &Rescan<kNorm>,
-                                      .quantize = &Quantize<kNorm>,
-                                      .largest = Largest,
-                                      .multiply = Multiply,
-                                      .query_range = kQueryRange};
+constexpr CodeKernels kCodeKernels = {
+    .scan = &ScanCodes<kNorm>,
+    .rescan = kNorm == Norm::kMax ? nullptr : &Rescan<kNorm>,
+    .score = kNorm == Norm::kMax ? nullptr : &ScoreRows<kNorm, false>,
+    .score_floats = kNorm == Norm::kMax ? nullptr : &ScoreFloats<kNorm>,
+    .score_apart = kNorm == Norm::kMax ? nullptr : &ScoreRows<kNorm, kNorm == Norm::kDot>,
+    .quantize = &Quantize<kNorm>,
+    .to_query = ToQuery,
+    .largest = Largest,
+    .multiply = Multiply,
+    .query_range = kQueryRange};
 // NOLINTEND(google-readability-casting)
 
 }  // namespace

@@ -54,6 +54,25 @@ struct CodeBlock {
   uint32_t wanted;
 };
 
+// Rows one after another, each `stride` words long and padded. Rows of floats have no Coded.
+struct RowTable {
+  const uint32_t* words;
+  size_t stride;
+  const Coded* coded;
+};
+
+// What a walk compares rows with: a query, or one of the rows.
+struct Sight {
+  // Writes the score of each row, with no bound on its error. `scores` has room for a block more.
+  using Kernel = void (*)(const RowTable& table, std::span<const uint32_t> rows, const Sight& sight, float* scores);
+
+  Kernel kernel = nullptr;
+  const uint32_t* words = nullptr;
+  // For codes, as in CodeProbe.
+  int32_t first_match = 0;
+  Coded coded = {};
+};
+
 // How values become codes: (value - low) * per_step, brought into [lowest, highest], rounded, plus `zero`.
 struct Grid {
   const float* lows;
@@ -76,12 +95,17 @@ struct Rounding {
 struct CodeKernels {
   // Appends the hits of up to kMostCodeProbes probes in up to 32 consecutive blocks.
   void (*scan)(const uint32_t* words, size_t quads, std::span<const CodeBlock> blocks, std::span<CodeProbe> probes);
-  // Appends the hits among some of the rows of a table, each `quads` long and padded. Not under kMax.
-  void (*rescan)(const uint32_t* table, size_t quads, const Coded* coded, std::span<const CodeHit> rows,
-                 CodeProbe& probe);
+  // Appends the hits among some of the rows of a table. Not under kMax, nor are the next three.
+  void (*rescan)(const RowTable& table, std::span<const uint32_t> rows, CodeProbe& probe);
+  Sight::Kernel score;
+  Sight::Kernel score_floats;
+  // The same as `score`, but under kDot it is the squared length between two rows.
+  Sight::Kernel score_apart;
 
   // The values are padded.
   Rounding (*quantize)(std::span<const float> values, const Grid& grid, uint32_t* quads);
+  // Under kL2 and kDot, writes a row's codes as a query's, halved if the range calls for it, with only their sums.
+  Rounding (*to_query)(std::span<const uint32_t> row, uint32_t* quads);
   float (*largest)(std::span<const float> values);
 
   // Writes, for each of `count` vectors that are `stride` apart, its product with every row of `block_count` blocks of

@@ -55,11 +55,12 @@ std::vector<v1::Metric::KindCase> MetricsFor(FeatureKind kind) {
 std::vector<v1::Index::KindCase> IndexesFor(const v1::CollectionSpec& spec) {
   using enum v1::Index::KindCase;
   const Norm norm = TraitsOf(spec.metric()).ruler.norm;
-  if (norm == Norm::kDot) return {kFlat};
+  if (norm == Norm::kDot)
+    return spec.has_sparse() || spec.has_tokens() ? std::vector{kFlat} : std::vector{kFlat, kGraph};
   // A tree's bounds need the triangle inequality and dense centres, and a box needs gaps along axes.
   if (spec.has_sparse() || spec.has_tokens()) return {kFlat, kLsh};
   if (IsCount(norm)) return {kFlat, kBallTree, kVpTree, kLsh};
-  if (norm == Norm::kL1 || norm == Norm::kL2) return {kFlat, kKdTree, kBallTree, kVpTree, kLsh};
+  if (norm == Norm::kL1 || norm == Norm::kL2) return {kFlat, kKdTree, kBallTree, kVpTree, kLsh, kGraph};
   return {kFlat, kKdTree, kBallTree, kVpTree};
 }
 

@@ -32,6 +32,8 @@ std::vector<v1::Metric::KindCase> MetricsFor(FeatureKind kind);
 // The indexes that suit the spec's features and metric: `flat`, any trees, and then any that are approximate.
 std::vector<v1::Index::KindCase> IndexesFor(const v1::CollectionSpec& spec);
 
+inline bool IsApproximate(v1::Index::KindCase index) { return index == v1::Index::kLsh || index == v1::Index::kGraph; }
+
 // Whether a hash of LSH has a second choice, for more probes to try.
 bool HashesHaveNeighbors(const v1::CollectionSpec& spec);
 

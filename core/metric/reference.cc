@@ -5,6 +5,10 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <numeric>
+
+#include "core/data/wide.h"
+#include "core/metric/long_rows.h"
 
 namespace knn {
 namespace {
@@ -34,6 +38,16 @@ void Totals(std::span<const double> query, const double* scales, const T* table,
 template <Norm kNorm, typename T>
 void AllTotals(std::span<const double> query, const double* scales, const T* table, std::span<const uint32_t> rows,
                double* totals) {
+  if ((kNorm == Norm::kL1 || kNorm == Norm::kL2 || kNorm == Norm::kDot) && query.size() >= 2 * kLongRowStep) {
+    const size_t axes = query.size() / kLongRowStep * kLongRowStep;
+    LongRowTotals(kNorm, query, axes, scales, table, rows, totals);
+    for (size_t axis = axes; axis < query.size(); ++axis) {
+      for (size_t i = 0; i < rows.size(); ++i) {
+        totals[i] = Step<kNorm>(totals[i], table[rows[i] * query.size() + axis], query[axis], scales[axis]);
+      }
+    }
+    return;
+  }
   size_t i = 0;
   for (; i + 4 <= rows.size(); i += 4) Totals<kNorm, 4>(query, scales, table, &rows[i], totals + i);
   for (; i < rows.size(); ++i) Totals<kNorm, 1>(query, scales, table, &rows[i], totals + i);
@@ -113,15 +127,21 @@ double CountLength(Ruler ruler, std::span<const std::byte> a, std::span<const st
   return ruler.norm == Norm::kJaccard ? JaccardOf(differing, either) : differing;
 }
 
-bool Normalize(std::span<double> vector) {
-  double largest = 0;
-  for (const double value : vector) largest = std::max(largest, std::abs(value));
-  if (largest == 0) return false;
-  for (double& value : vector) value /= largest;
-  double squares = 0;
-  for (const double value : vector) squares += value * value;
-  const double length = std::sqrt(squares);
-  for (double& value : vector) value /= length;
+// Multiples of a vector come out the same, as they do after the first division. Squares are added in sixteen turns.
+KNN_WIDE bool Normalize(std::span<double> vector) {
+  int64_t bits = 0;
+  for (const double value : vector) bits = std::max(bits, std::bit_cast<int64_t>(std::abs(value)));
+  if (bits == 0) return false;
+  for (double& value : vector) value /= std::bit_cast<double>(bits);
+  std::array<double, 16> squares{};
+  size_t first = 0;
+  for (; first + squares.size() <= vector.size(); first += squares.size()) {
+    for (size_t i = 0; i < squares.size(); ++i) squares[i] += vector[first + i] * vector[first + i];
+  }
+  double total = std::accumulate(squares.begin(), squares.end(), 0.0);
+  for (const double value : vector.subspan(first)) total += value * value;
+  const double per_length = 1 / std::sqrt(total);
+  for (double& value : vector) value *= per_length;
   return true;
 }
 

@@ -175,9 +175,8 @@ class CodeFinder::Group {
       effort.distances += std::popcount(scanned.blocks) * kBlockRows;
       effort.work += std::popcount(scanned.blocks) * (3 * blocks.quads() / 2 + 12);
       if (probes.full.empty() || scanned.hits.empty()) continue;
-      finder_.prefix_->full->Rescan(kernels_, scanned.hits, probes.full[i]);
       effort.work += scanned.hits.size() * (20 + finder_.frame_.axes() / 8);
-      scanned.hits.clear();
+      finder_.prefix_->full->Rescan(kernels_, scanned, probes.full[i]);
     }
     return effort;
   }

@@ -28,19 +28,22 @@ class Coding {
 
   const Frame& frame() const { return frame_; }
 
-  // Whether the rows suit a prefix of this size. Both sets of codes then stay within two bytes an axis.
+  // Whether the rows suit a projection.
+  bool CanProject() const;
+  // Whether they suit a prefix of this size. Both sets of codes then stay within two bytes an axis.
   bool CanProject(size_t size) const;
   // Leaves the rows to Encode.
   Projected FitProjection(size_t size) const;
 
   // Also projects the rows, if `projected` is given.
   CodeTable Encode(Projected* projected) const;
-  // In `order`, unless that is empty.
+  // Of the rows in `order`, or of all if that is empty.
   CodeTable EncodePrefixes(const Projected& projected, size_t size, std::span<const uint32_t> order) const;
 
+  // The copies of some rows, filled up with zeros to `stride` floats.
+  Matrix Copy(std::span<const uint32_t> rows, size_t stride) const;
+
  private:
-  // The padded copies of some rows.
-  Matrix Copy(std::span<const RowRef> refs) const;
   Matrix Sample(size_t count) const;
 
   const Embedding& rows_;

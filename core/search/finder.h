@@ -13,6 +13,8 @@
 
 namespace knn {
 
+struct KeyedGraph;
+
 // A query as it comes to a segment.
 struct Ask {
   Query query;
@@ -88,6 +90,9 @@ class Finder {
   virtual size_t tile() const { return 1; }
   virtual uint32_t Home(const Query& /*query*/, Workspace& /*workspace*/) const { return Index::kNoHome; }
   virtual void Prefetch(uint32_t /*home*/) const {}
+
+  // What a later build can extend, if anything.
+  virtual const KeyedGraph* graph() const { return nullptr; }
 
   virtual size_t bytes() const = 0;
 };

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/search/block_finder.h"
+#include "core/search/graph/build.h"
 #include "core/search/lsh/build.h"
 #include "core/search/scan_choice.h"
 #include "core/search/trial.h"
@@ -49,14 +50,15 @@ Trial BestTree(const Embedding& rows, std::span<const Kind> trees, std::string& 
 
 }  // namespace
 
-BuiltFinder BuildFinder(const Embedding& rows, IndexChoice& choice) {
+BuiltFinder BuildFinder(const Embedding& rows, const KeyedGraph* earlier, IndexChoice& choice) {
   const Schema& schema = rows.space().schema();
   choice.index = schema.spec().index().kind_case();
   if (choice.index == v1::Index::kLsh) return BuildLsh(rows, choice);
+  if (choice.index == v1::Index::kGraph) return BuildGraph(rows, earlier, choice);
   if (choice.index != v1::Index::kAuto) return Build(rows, choice.index);
 
   std::vector<Kind> valid = IndexesFor(schema.spec());
-  std::erase(valid, v1::Index::kLsh);
+  std::erase_if(valid, IsApproximate);
   if (valid.size() == 1 || rows.size() <= 2 * kBlockRows) {
     choice.index = v1::Index::kFlat;
     choice.reason =

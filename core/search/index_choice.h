@@ -15,10 +15,12 @@ struct IndexChoice {
   std::string reason;                           // Why it is not the spec's.
   std::optional<double> recall = std::nullopt;  // As measured, if it is approximate.
   std::optional<v1::LshReport> lsh = std::nullopt;
+  std::optional<v1::GraphReport> graph = std::nullopt;
 };
 
 // Builds the spec's index. Under auto, that is the one that does the least work on a sample of the rows as queries.
-// There is at least one row, they are in id order, and their space must outlive the finder.
-BuiltFinder BuildFinder(const Embedding& rows, IndexChoice& choice);
+// There is at least one row, they are in id order, and their space must outlive the finder. A graph extends
+// `earlier`, if that is given and still suits the rows.
+BuiltFinder BuildFinder(const Embedding& rows, const KeyedGraph* earlier, IndexChoice& choice);
 
 }  // namespace knn

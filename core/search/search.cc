@@ -89,6 +89,8 @@ class Searcher {
                               .recall = recall_},
                              workspace_);
     for (size_t i = 0; i < group.size(); ++i) {
+      if (i + 1 < group.size() && !segment.finder().is_exact())
+        segment.embedding().Prefetch(workspace_.proposed(i + 1));
       refiner_.Offer(source, workspace_.proposed(i), asks_[i].query, candidates_[i]);
       workspace_.effort.refined += workspace_.proposed(i).size();
     }

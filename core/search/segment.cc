@@ -10,12 +10,13 @@
 namespace knn {
 
 std::shared_ptr<const Segment> Segment::Build(std::shared_ptr<const Space> space, std::shared_ptr<const Points> points,
-                                              Kind kind, std::optional<v1::Index::KindCase> tree) {
+                                              Kind kind, const KeyedGraph* earlier,
+                                              std::optional<v1::Index::KindCase> tree) {
   const Embedding embedding(*space, points->rows);
   IndexChoice choice{.index = tree.value_or(v1::Index::kFlat), .reason = ""};
   BuiltFinder built = tree                  ? BuildBlockFinder(embedding, *tree)
                       : kind == Kind::kTail ? BuildQuickScan(embedding)
-                                            : BuildFinder(embedding, choice);
+                                            : BuildFinder(embedding, earlier, choice);
   if (!built.order.empty()) {
     points = std::make_shared<Points>(Points::Gather(space->schema(), std::array{points.get()}, RefsOf(built.order)));
   }

@@ -20,9 +20,10 @@ class Segment {
   enum class Kind { kTail, kSealed };
 
   // There is at least one point, and they are in id order with no id twice. `tree`, if given, is built in place of the
-  // kind's own index.
+  // kind's own index. `earlier` is as for BuildFinder.
   static std::shared_ptr<const Segment> Build(std::shared_ptr<const Space> space, std::shared_ptr<const Points> points,
-                                              Kind kind, std::optional<v1::Index::KindCase> tree = std::nullopt);
+                                              Kind kind, const KeyedGraph* earlier,
+                                              std::optional<v1::Index::KindCase> tree = std::nullopt);
 
   Kind kind() const { return kind_; }
   size_t size() const { return points_->size(); }

@@ -19,6 +19,7 @@ class SegmentView {
   explicit SegmentView(std::shared_ptr<const Segment> segment);
 
   const Segment& segment() const { return *segment_; }
+  const std::shared_ptr<const Segment>& shared_segment() const { return segment_; }
   const RowMask& mask(Eligible eligible) const { return *masks_[static_cast<size_t>(eligible)]; }
   const RowMask& live() const { return mask(Eligible::kAll); }
   // The number of live rows with each code of the segment's labels.

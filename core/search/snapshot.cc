@@ -30,7 +30,10 @@ bool IsWorthCopying(const SegmentView& view, size_t queries, size_t k) {
   if (passing == 0 || 8 * passing > all || (space.schema().is_sparse() && 256 * passing > all)) return false;
   // In few dimensions a tree still prunes, but must pass over all the rows near enough to hold k that pass.
   const bool prunes = view.segment().row_values() <= 4 && view.segment().choice().index != v1::Index::kFlat;
-  const double searched = prunes ? std::min(all, 32 * static_cast<double>(k) * all / passing) : all;
+  double searched = prunes ? std::min(all, 32 * static_cast<double>(k) * all / passing) : all;
+  // A graph does that in any number of dimensions, or looks up just those that pass, at many times the cost of a scan.
+  if (view.segment().finder().graph() != nullptr)
+    searched = 8 * std::min(passing, 100 * static_cast<double>(k) * all / passing);
   const size_t copy_cost = 64 * (space.metric().mapping == Mapping::kWhitened ? 1 + space.axis_count() / 8 : 1);
   return static_cast<double>(queries) * (searched - passing) > static_cast<double>(copy_cost) * passing;
 }
@@ -46,8 +49,9 @@ std::optional<uint32_t> FindLive(const SegmentView& view, std::string_view id, u
 
 }  // namespace
 
-Snapshot::Snapshot(std::shared_ptr<const Space> space, Points points) : space_(std::move(space)) {
-  Add(std::make_shared<Points>(std::move(points)), Segment::Kind::kSealed);
+Snapshot::Snapshot(std::shared_ptr<const Space> space, Points points, const KeyedGraph* earlier)
+    : space_(std::move(space)) {
+  Add(std::make_shared<Points>(std::move(points)), Segment::Kind::kSealed, earlier);
 }
 
 size_t Snapshot::count(Eligible eligible) const {
@@ -72,6 +76,17 @@ size_t Snapshot::bytes() const {
   size_t total = 0;
   for (const SegmentView& view : views_) total += view.segment().bytes();
   return total;
+}
+
+std::shared_ptr<const KeyedGraph> Snapshot::LargestGraph(size_t first) const {
+  std::shared_ptr<const KeyedGraph> largest;
+  size_t most = 0;
+  for (const SegmentView& view : views().subspan(first)) {
+    if (view.segment().finder().graph() == nullptr || view.live().count() <= most) continue;
+    largest = {view.shared_segment(), view.segment().finder().graph()};
+    most = view.live().count();
+  }
+  return largest;
 }
 
 std::optional<RowRef> Snapshot::Find(std::string_view id) const {
@@ -108,7 +123,7 @@ Snapshot Snapshot::Filtered(const Filter& filter, size_t queries, size_t k) cons
     auto points = std::make_shared<Points>(Points::Gather(schema(), std::array{&segment.points()}, refs));
     const bool pays =
         segment.choice().index == v1::Index::kKdTree && queries >= kTreeQueries && refs.size() >= kTreeRows;
-    view = SegmentView(Segment::Build(space_, std::move(points), Segment::Kind::kTail,
+    view = SegmentView(Segment::Build(space_, std::move(points), Segment::Kind::kTail, nullptr,
                                       pays ? std::optional(v1::Index::kKdTree) : std::nullopt));
   }
   std::erase_if(passed.views_, [](const SegmentView& view) { return view.live().count() == 0; });
@@ -129,12 +144,24 @@ size_t Snapshot::Apply(const Change& change) {
   return removed;
 }
 
-void Snapshot::Merge(size_t first) { Add(std::make_shared<Points>(Take(first)), Segment::Kind::kSealed); }
+void Snapshot::Merge(size_t first) {
+  const std::shared_ptr<const KeyedGraph> earlier = LargestGraph(first);
+  Add(std::make_shared<Points>(Take(first)), Segment::Kind::kSealed, earlier.get());
+}
 
 void Snapshot::Rebuild(std::shared_ptr<const Schema> schema, absl::FunctionRef<v1::Fit(const Rows&)> fit) {
+  // Links outlast a new fit, which seldom moves points far, and new settings for the index alone.
+  const auto geometry = [](v1::CollectionSpec spec) {
+    spec.clear_index();
+    spec.clear_default_k();
+    spec.clear_default_weighting();
+    return spec.SerializeAsString();
+  };
+  const std::shared_ptr<const KeyedGraph> earlier =
+      geometry(schema->spec()) == geometry(space_->schema().spec()) ? LargestGraph() : nullptr;
   auto points = std::make_shared<Points>(Take(0));
   Relabel(std::move(schema), fit(points->rows));
-  Add(std::move(points), Segment::Kind::kSealed);
+  Add(std::move(points), Segment::Kind::kSealed, earlier.get());
 }
 
 void Snapshot::Relabel(std::shared_ptr<const Schema> schema, v1::Fit fit) {
@@ -181,8 +208,8 @@ Points Snapshot::Take(size_t first) {
   return points;
 }
 
-void Snapshot::Add(std::shared_ptr<const Points> points, Segment::Kind kind) {
-  if (points->size() > 0) views_.emplace_back(Segment::Build(space_, std::move(points), kind));
+void Snapshot::Add(std::shared_ptr<const Points> points, Segment::Kind kind, const KeyedGraph* earlier) {
+  if (points->size() > 0) views_.emplace_back(Segment::Build(space_, std::move(points), kind, earlier));
 }
 
 }  // namespace knn

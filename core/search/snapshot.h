@@ -16,8 +16,9 @@ namespace knn {
 // and shares nothing that changes, so a writer alters a copy while readers go on with the original.
 class Snapshot {
  public:
-  // The points, which may be none, are in id order with no id twice. They become one sealed segment.
-  Snapshot(std::shared_ptr<const Space> space, Points points);
+  // The points, which may be none, are in id order with no id twice. They become one sealed segment, and
+  // `earlier` is as for BuildFinder.
+  Snapshot(std::shared_ptr<const Space> space, Points points, const KeyedGraph* earlier = nullptr);
 
   const Space& space() const { return *space_; }
   const Schema& schema() const { return space_->schema(); }
@@ -34,6 +35,9 @@ class Snapshot {
   size_t bytes() const;
   // About the number of values in a row, and at least 1.
   size_t row_values() const { return views_.empty() ? space_->axis_count() : views_.front().segment().row_values(); }
+
+  // The graph with the most live rows among the views from `first` on, or null.
+  std::shared_ptr<const KeyedGraph> LargestGraph(size_t first = 0) const;
 
   std::optional<RowRef> Find(std::string_view id) const;
   // The features of some of its rows, in order. Refuses over limits::kValuesByIds values.
@@ -60,7 +64,7 @@ class Snapshot {
   void CoalesceTail();
   // Removes the views from `first` on, and returns their live points in id order.
   Points Take(size_t first);
-  void Add(std::shared_ptr<const Points> points, Segment::Kind kind);
+  void Add(std::shared_ptr<const Points> points, Segment::Kind kind, const KeyedGraph* earlier = nullptr);
 
   std::shared_ptr<const Space> space_;
   std::vector<SegmentView> views_;  // Each has a live row.

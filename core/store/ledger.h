@@ -41,6 +41,8 @@ class Ledger {
 
   explicit Ledger(std::unique_ptr<Database> database) : database_(std::move(database)) {}
 
+  std::unique_ptr<Cache> OpenCache() { return database_->OpenCache(); }
+
   absl::StatusOr<store::v1::Manifest> ReadManifest();
   absl::StatusOr<store::v1::Progress> ReadProgress();
   absl::StatusOr<Contents> ReadContents(const Schema& schema);

@@ -1,10 +1,30 @@
 #include "core/store/memory_store.h"
 
+#include <utility>
+
 namespace knn {
+namespace {
+
+class MemoryCache final : public Cache {
+ public:
+  explicit MemoryCache(std::shared_ptr<std::string> bytes) : bytes_(std::move(bytes)) {}
+
+  std::string Read() override { return *bytes_; }
+  absl::Status Write(std::string_view bytes) override {
+    *bytes_ = bytes;
+    return absl::OkStatus();
+  }
+
+ private:
+  std::shared_ptr<std::string> bytes_;
+};
+
+}  // namespace
 
 class MemoryStore::MemoryDatabase final : public Database {
  public:
-  MemoryDatabase(Contents* contents, const std::atomic<Fault>* fault) : contents_(*contents), fault_(*fault) {}
+  MemoryDatabase(Contents* contents, const std::atomic<Fault>* fault)
+      : contents_(contents->values), cache_(contents->cache), fault_(*fault) {}
 
   absl::Status Write(const Batch& batch) override {
     const Fault fault = fault_;
@@ -37,8 +57,11 @@ class MemoryStore::MemoryDatabase final : public Database {
     return absl::OkStatus();
   }
 
+  std::unique_ptr<Cache> OpenCache() override { return std::make_unique<MemoryCache>(cache_); }
+
  private:
-  Contents& contents_;
+  decltype(Contents::values)& contents_;
+  std::shared_ptr<std::string> cache_;
   const std::atomic<Fault>& fault_;
 };
 

@@ -27,7 +27,10 @@ class MemoryStore final : public Store {
 
  private:
   class MemoryDatabase;
-  using Contents = std::map<std::string, std::string, std::less<>>;
+  struct Contents {
+    std::map<std::string, std::string, std::less<>> values;
+    std::shared_ptr<std::string> cache = std::make_shared<std::string>();
+  };
 
   std::atomic<Fault> fault_ = Fault::kNone;
   std::mutex mutex_;  // Guards the sets of databases, not what is in them.

@@ -2,6 +2,7 @@
 
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
+#include <rocksdb/env.h>
 #include <rocksdb/table.h>
 #include <rocksdb/write_buffer_manager.h>
 
@@ -18,6 +19,28 @@ absl::Status ToStatus(const rocksdb::Status& status) {
   if (status.IsNoSpace()) return absl::ResourceExhaustedError("the disk is full");
   return absl::UnavailableError("storage failed: " + status.ToString());
 }
+
+// RocksDB leaves alone the files in its folder that it does not know.
+class FileCache final : public Cache {
+ public:
+  FileCache(rocksdb::Env* env, const std::string& folder) : env_(env), path_(folder + "/index.cache") {}
+
+  std::string Read() override {
+    std::string bytes;
+    if (!rocksdb::ReadFileToString(env_, path_, &bytes).ok()) bytes.clear();
+    return bytes;
+  }
+
+  absl::Status Write(std::string_view bytes) override {
+    const std::string partial = path_ + "-partial";
+    KNN_RETURN_IF_ERROR(ToStatus(rocksdb::WriteStringToFile(env_, bytes, partial)));
+    return ToStatus(env_->RenameFile(partial, path_));
+  }
+
+ private:
+  rocksdb::Env* env_;
+  std::string path_;
+};
 
 class RocksDatabase final : public Database {
  public:
@@ -82,6 +105,8 @@ class RocksDatabase final : public Database {
     }
     return ToStatus(at->status());
   }
+
+  std::unique_ptr<Cache> OpenCache() override { return std::make_unique<FileCache>(options_.env, folder_); }
 
  private:
   rocksdb::Options options_;

@@ -33,6 +33,16 @@ struct Batch {
   TextColumn values;
 };
 
+// Bytes that can be made again, so they are neither synced nor checked. Not thread-safe.
+class Cache {
+ public:
+  virtual ~Cache() = default;
+
+  // Empty if there are none, or if they cannot be read.
+  virtual std::string Read() = 0;
+  virtual absl::Status Write(std::string_view bytes) = 0;
+};
+
 // An ordered map of bytes. Not thread-safe. Damage is reported as DATA_LOSS, never skipped.
 class Database {
  public:
@@ -47,6 +57,9 @@ class Database {
   // Visits the keys that start with `prefix` in order, and stops at the visitor's first error.
   using Visitor = absl::FunctionRef<absl::Status(std::string_view key, std::string_view value)>;
   virtual absl::Status Scan(std::string_view prefix, Visitor visit) = 0;
+
+  // The cache that is kept and destroyed with the database. It can be used from another thread, and after that.
+  virtual std::unique_ptr<Cache> OpenCache() = 0;
 };
 
 // A set of databases, each under a name that is fit for a file. Thread-safe for distinct names.

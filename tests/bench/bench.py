@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-ROWS = ["t1", "t2", "t3", "t4", "t5", "t6", "gaussian", "auto", "filters", "cli", "fashion"]
+ROWS = ["t1", "t2", "t3", "t4", "t5", "t6", "t7", "recall", "growth", "gaussian", "auto", "filters", "cli", "fashion"]
 # The CSV sets of T1 and T2, and whether each is z-scored first.
 T1_FOLDERS = {"cities": False, "shuttle": True, "letter": False, "satellite": False}
 
@@ -46,10 +46,12 @@ def main() -> int:
     import corpora
     import datasets
     import fashion
+    import graph_checks
     import scans
     import t1
     import t2
     import t6
+    import t7
     from scan_peers import FaissFlat
     from tree_peers import CKdTree
 
@@ -79,6 +81,9 @@ def main() -> int:
             "t4": lambda: scans.t4(*place),
             "t5": lambda: scans.t5(*place),
             "t6": lambda: t6.run(*place),
+            "t7": lambda: t7.run(options.build / "graph-curves.svg", *place),
+            "recall": lambda: graph_checks.recall(*place),
+            "growth": lambda: graph_checks.growth(*place),
             "gaussian": lambda: scans.gaussian(*place),
             "auto": lambda: choices.auto(every_set(), *place),
             "filters": lambda: choices.filters(every_set(), *place),

@@ -13,7 +13,7 @@ import numpy as np
 from datasets import Dataset, Floats, Rows
 
 Setting = tuple[int, ...]
-INDEX_FIELDS = {"auto": 1, "flat": 2, "kd-tree": 3, "ball-tree": 4, "vp-tree": 5, "lsh": 6}
+INDEX_FIELDS = {"auto": 1, "flat": 2, "kd-tree": 3, "ball-tree": 4, "vp-tree": 5, "lsh": 6, "graph": 7}
 
 
 class Contender(ABC):

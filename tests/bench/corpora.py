@@ -39,6 +39,13 @@ def fashion(metric: str = "euclidean", z_score: bool = False) -> Dataset:
     return Dataset("Fashion-MNIST" + (", z-scored" if z_score else ""), scaled[0], scaled[1], metric)
 
 
+def rotated_fashion() -> Dataset:
+    """The same distances, but no value is a byte."""
+    data = fashion()
+    rotation = np.linalg.qr(np.random.default_rng(784).standard_normal((784, 784)))[0].astype(np.float32)
+    return Dataset("Fashion-MNIST, rotated", data.points @ rotation, data.queries @ rotation)
+
+
 @cache
 def glosses() -> list[str]:
     """Distinct and shuffled: the points, then the queries."""

@@ -127,6 +127,18 @@ def clusters() -> Dataset:
     return Dataset("clusters", values[:400_000], values[400_000:])
 
 
+def manifold(count: int) -> Dataset:
+    """Points of 128 dimensions on a curved surface of 16, with a little noise, and 10,000 queries."""
+    random = np.random.default_rng(16)
+    inner, outer = random.standard_normal((16, 256), np.float32) / 4, random.standard_normal((256, 128), np.float32) / 8
+    parts = [
+        np.tanh(random.standard_normal((10_000, 16), np.float32) @ inner) @ outer
+        + 0.05 * random.standard_normal((10_000, 128), np.float32)
+        for _ in range(1 + count // 10_000)
+    ]
+    return Dataset("surface", np.concatenate(parts[1:]), parts[0])
+
+
 def from_folder(folder: Path, z_score: bool) -> Dataset:
     """The columns of numbers in train.csv, as points, and in test.csv, as queries."""
     with (folder / "train.csv").open(newline="") as train, (folder / "test.csv").open(newline="") as test:

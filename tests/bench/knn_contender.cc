@@ -67,17 +67,21 @@ class Engine {
     v1::Index::GetReflection()->MutableMessage(spec.mutable_index(), v1::Index::descriptor()->FindFieldByNumber(index));
     if (spec.index().has_lsh() && recall_) spec.mutable_index()->mutable_lsh()->set_recall(*recall_);
     const auto space = std::make_shared<Space>(std::make_shared<Schema>(ResolveSpec(spec).value()), v1::Fit());
-    Points points = ReadAll(space->schema());
+    Points points = Read(space->schema(), 0, problem_.point_count());
     return Seconds([&] { snapshot_.emplace(space, std::move(points)); });
   }
 
-  // Knn in contenders.py says what each command means.
+  // Knn in contenders.py and KnnGraph in dials.py say what each command means.
   double Obey(const std::string& command, size_t value) {
     if (command == "choice") return snapshot_->views().front().segment().choice().index;
     if (command == "bytes") return snapshot_->views().front().segment().finder().bytes();
     if (command == "distances") return static_cast<double>(work_.distances) / work_.queries;
     if (command == "recall") {
       recall_ = value / 1000.0;
+    } else if (command == "ask_recall") {
+      asked_recall_ = value / 10'000.0;
+    } else if (command == "replace") {
+      ReplaceHalf();
     } else if (command == "filter") {
       percent_ = value;
     } else {
@@ -94,6 +98,7 @@ class Engine {
       request.set_k(k);
       *request.mutable_query() =
           FeaturesOf(snapshot_->schema(), problem_.queries, problem_.dimensions, first, std::min(first + step, count));
+      if (asked_recall_ > 0) request.set_recall(asked_recall_);
       if (!percent_) continue;
       request.mutable_filter()->set_attribute("n");
       request.mutable_filter()->mutable_range()->mutable_lt()->set_integer(*percent_);
@@ -124,12 +129,28 @@ class Engine {
  private:
   size_t MostRows() const { return std::min(limits::kRowsPerRequest, limits::kCellsPerRequest / problem_.dimensions); }
 
-  Points ReadAll(const Schema& schema) const {
+  // In four steps, each with a merge.
+  void ReplaceHalf() {
+    const auto space = std::make_shared<Space>(snapshot_->space());
+    const size_t third = problem_.point_count() / 3;
+    const size_t built = problem_.point_count() - third;
+    snapshot_.emplace(space, Read(space->schema(), 0, built));
+    for (size_t step = 0; step < 4; ++step) {
+      const size_t first = third * step / 4;
+      const size_t end = third * (step + 1) / 4;
+      snapshot_->Apply({.upserts = nullptr, .deletes = Read(space->schema(), first, end).ids});
+      snapshot_->Apply(
+          {.upserts = std::make_shared<Points>(Read(space->schema(), built + first, built + end)), .deletes = {}});
+      snapshot_->Merge(0);
+    }
+  }
+
+  Points Read(const Schema& schema, size_t begin, size_t end) const {
     std::deque<Points> parts;
     std::vector<const Points*> sources;
     std::vector<RowRef> refs;
-    for (size_t first = 0; first < problem_.point_count(); first += MostRows()) {
-      const size_t last = std::min(first + MostRows(), problem_.point_count());
+    for (size_t first = begin; first < end; first += MostRows()) {
+      const size_t last = std::min(first + MostRows(), end);
       v1::UpsertPointsRequest request;
       *request.mutable_features() = FeaturesOf(schema, problem_.points, problem_.dimensions, first, last);
       for (size_t row = first; row < last; ++row) {
@@ -149,6 +170,7 @@ class Engine {
   std::optional<int64_t> percent_;
   int64_t lower_end_ = 0;
   std::optional<double> recall_;
+  double asked_recall_ = 0;
   QueryWork work_;
   std::vector<v1::SearchResponse> responses_;
 };

@@ -81,7 +81,8 @@ TEST_P(BoundTest, CodesBoundTheTrueLengthFromBothSides) {
         CodeProbe probe;
         const float excess = table.quantizer().EncodeQuery(queries.row(query), 0, quads.data(), probe);
         ScanAll(blocks, rows.size(), probe);
-        if (!table.quantizer().has_grid()) table.Rescan(CodeKernelsFor(norm_), std::vector(probe.hits), probe);
+        if (CodeProbe scanned = probe; !table.quantizer().has_grid())
+          table.Rescan(CodeKernelsFor(norm_), scanned, probe);
         for (const CodeHit& hit : probe.hits) {
           const long double length = TrueLength(queries.row(query), rows.row(hit.row), axes);
           ASSERT_FALSE(LengthOf(hit) - hit.error > length) << hit.row;

@@ -1,6 +1,6 @@
 // The LSH index against a brute force: its recall, and all that it must do as any index does.
 #include "core/features/spec.h"
-#include "tests/core/rig.h"
+#include "tests/core/recall.h"
 #include "tests/support/random_points.h"
 
 namespace knn::testing {
@@ -45,18 +45,6 @@ class LshBase {
     points.reserve(count);
     for (size_t i = 0; i < count; ++i) points.push_back(Draw(spec, std::to_string(i), scale));
     return points;
-  }
-
-  static double Recall(Rig& rig, const Oracle& oracle, const std::vector<v1::Point>& queries,
-                       const SearchOptions& options, const std::optional<v1::Filter>& filter = std::nullopt) {
-    const auto hits = rig.Search(queries, options, filter);
-    double total = 0;
-    for (size_t i = 0; i < queries.size(); ++i) {
-      const double recall = oracle.Recall(queries[i], options.k, hits[i]);
-      EXPECT_GE(recall, 0) << "query " << i << " has a wrong count, order or distance";
-      total += recall;
-    }
-    return total / static_cast<double>(queries.size());
   }
 
   Random random_{11};

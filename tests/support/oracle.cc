@@ -210,8 +210,8 @@ double Oracle::Recall(const v1::Point& query, size_t k, const std::vector<Hit>& 
     const double distance = Distance(position, encoded_.at(hits[i].id));
     const bool is_next =
         i == 0 || std::tie(hits[i - 1].distance, hits[i - 1].id) < std::tie(hits[i].distance, hits[i].id);
-    if (!is_next || std::abs(distance - hits[i].distance) > 1e-9 * (1 + distance)) return -1;
-    found += distance <= truth[k - 1] * (1 + 1e-9) ? 1 : 0;
+    if (!is_next || std::abs(distance - hits[i].distance) > 1e-9 * (1 + std::abs(distance))) return -1;
+    found += distance <= truth[k - 1] + 1e-9 * std::abs(truth[k - 1]) ? 1 : 0;
   }
   return found / static_cast<double>(k);
 }

@@ -39,7 +39,7 @@ std::string Summary(const v1::Collection& collection) {
 
   std::vector<std::string> tables;
   for (const auto& rows :
-       {facts, DescribeIndexReport(collection), DescribeCurve(collection.lsh()), DescribeColumns(collection.spec())}) {
+       {facts, DescribeIndexReport(collection), DescribeCurve(collection), DescribeColumns(collection.spec())}) {
     if (!rows.empty()) tables.push_back(absl::StrJoin(AlignColumns(rows), "\n"));
   }
   return absl::StrJoin(tables, "\n\n");

@@ -1,6 +1,8 @@
 #include "client/cli/spec/index_flags.h"
 
+#include <initializer_list>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include "client/cli/spec/choices.h"
@@ -37,6 +39,44 @@ uint64_t ParseSeed(const std::string& text) {
   return *seed;
 }
 
+// Fails if one of the flags is given, as they are for other indexes.
+void Refuse(std::initializer_list<std::pair<const char*, const std::string&>> flags, const char* indexes) {
+  for (const auto& [flag, value] : flags) {
+    if (!value.empty()) Fail(flag, " goes only with --index ", indexes);
+  }
+}
+
+void ApplyLsh(const IndexFlags& flags, v1::Index::Lsh* lsh) {
+  if (!flags.recall.empty()) {
+    if (!flags.probes.empty()) Fail("give either --recall or --probes");
+    lsh->set_recall(ParseRecallTarget(flags.recall));
+    lsh->clear_probes();
+  }
+  if (!flags.probes.empty()) {
+    lsh->set_probes(ParseCount("--probes", flags.probes, limits::kLshProbes));
+    lsh->clear_recall();
+  }
+  if (!flags.hashes.empty()) lsh->set_hashes(ParseCount("--hashes", flags.hashes, limits::kLshHashes));
+  if (!flags.tables.empty()) lsh->set_tables(ParseCount("--tables", flags.tables, limits::kLshTables));
+  if (!flags.width.empty()) lsh->set_width(ParseWidth(flags.width));
+  if (!flags.seed.empty()) lsh->set_seed(ParseSeed(flags.seed));
+}
+
+void ApplyGraph(const IndexFlags& flags, v1::Index::Graph* graph) {
+  if (!flags.recall.empty()) {
+    if (!flags.search_width.empty()) Fail("give either --recall or --search-width");
+    graph->set_recall(ParseRecallTarget(flags.recall));
+    graph->clear_search_width();
+  }
+  if (!flags.search_width.empty()) {
+    graph->set_search_width(ParseCount("--search-width", flags.search_width, limits::kGraphSearchWidth));
+    graph->clear_recall();
+  }
+  if (!flags.degree.empty()) graph->set_degree(ParseCount("--degree", flags.degree, limits::kGraphDegree));
+  if (!flags.build_width.empty())
+    graph->set_build_width(ParseCount("--build-width", flags.build_width, limits::kGraphBuildWidth));
+}
+
 }  // namespace
 
 void ApplyIndex(const IndexFlags& flags, v1::Index* index) {
@@ -45,27 +85,23 @@ void ApplyIndex(const IndexFlags& flags, v1::Index* index) {
     ParseChoice("--index", flags.name, &named);
     if (named.kind_case() != index->kind_case()) *index = named;
   }
-  const auto is_given = [&](const char* flag, const std::string& value) {
-    if (!value.empty() && !index->has_lsh()) Fail(flag, " goes only with --index lsh");
-    return !value.empty();
-  };
-  if (is_given("--recall", flags.recall)) {
-    if (!flags.probes.empty()) Fail("give either --recall or --probes");
-    index->mutable_lsh()->set_recall(ParseRecallTarget(flags.recall));
-    index->mutable_lsh()->clear_probes();
+  if (!index->has_lsh() && !index->has_graph()) Refuse({{"--recall", flags.recall}}, "lsh or graph");
+  if (index->has_lsh()) {
+    ApplyLsh(flags, index->mutable_lsh());
+  } else {
+    Refuse({{"--probes", flags.probes},
+            {"--hashes", flags.hashes},
+            {"--tables", flags.tables},
+            {"--width", flags.width},
+            {"--seed", flags.seed}},
+           "lsh");
   }
-  if (is_given("--probes", flags.probes)) {
-    index->mutable_lsh()->set_probes(ParseCount("--probes", flags.probes, limits::kLshProbes));
-    index->mutable_lsh()->clear_recall();
+  if (index->has_graph()) {
+    ApplyGraph(flags, index->mutable_graph());
+  } else {
+    Refuse({{"--degree", flags.degree}, {"--build-width", flags.build_width}, {"--search-width", flags.search_width}},
+           "graph");
   }
-  if (is_given("--hashes", flags.hashes)) {
-    index->mutable_lsh()->set_hashes(ParseCount("--hashes", flags.hashes, limits::kLshHashes));
-  }
-  if (is_given("--tables", flags.tables)) {
-    index->mutable_lsh()->set_tables(ParseCount("--tables", flags.tables, limits::kLshTables));
-  }
-  if (is_given("--width", flags.width)) index->mutable_lsh()->set_width(ParseWidth(flags.width));
-  if (is_given("--seed", flags.seed)) index->mutable_lsh()->set_seed(ParseSeed(flags.seed));
 }
 
 std::string DescribeIndex(const v1::Index& index) {
@@ -80,6 +116,10 @@ std::string DescribeIndex(const v1::Index& index) {
   add("width", lsh.width());
   add("probes", lsh.probes());
   add("seed", lsh.seed());
+  add("recall", index.graph().recall());
+  add("degree", index.graph().degree());
+  add("build width", index.graph().build_width());
+  add("search width", index.graph().search_width());
   return settings.empty() ? ChoiceName(index) : Cat(ChoiceName(index), " with ", List(settings));
 }
 

@@ -12,7 +12,7 @@ namespace knn::cli {
 std::vector<std::vector<std::string>> DescribeIndexReport(const v1::Collection& collection);
 
 // A heading, then a row for each distance with the chance of finding a point there. Empty without hash tables.
-std::vector<std::vector<std::string>> DescribeCurve(const v1::LshReport& report);
+std::vector<std::vector<std::string>> DescribeCurve(const v1::Collection& collection);
 
 // If the spec's index is approximate, notes in one line its measured recall, or why it is not in use.
 void NoteRecall(const v1::Collection& collection);

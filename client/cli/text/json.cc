@@ -108,6 +108,7 @@ std::string CollectionJson(const v1::Collection& collection) {
   members.Add("index_reason", JsonString(collection.index_reason()));
   if (collection.has_measured_recall()) members.Add("measured_recall", Json(collection.measured_recall()));
   if (collection.has_lsh()) members.Add("lsh", MessageJson(collection.lsh()));
+  if (collection.has_graph()) members.Add("graph", MessageJson(collection.graph()));
   members.Add("segment_count", Cat(collection.segment_count()));
   members.Add("tail_size", Cat(collection.tail_size()));
   members.Add("memory_bytes", Cat(collection.memory_bytes()));

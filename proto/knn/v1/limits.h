@@ -41,6 +41,11 @@ inline constexpr size_t kLshProbes = 64;
 // Its memory, which is counted as 8 bytes a point in each table, and 4 bytes a dimension in each hash.
 inline constexpr size_t kLshBytes = size_t{8} << 30;
 inline constexpr size_t kLshFunctionBytes = size_t{256} << 20;
+// Of a graph: the links of a node, and the candidates that a build and a query keep.
+inline constexpr size_t kGraphLeastDegree = 4;
+inline constexpr size_t kGraphDegree = 256;
+inline constexpr size_t kGraphBuildWidth = 4'096;
+inline constexpr size_t kGraphSearchWidth = 65'536;
 inline constexpr size_t kPageSize = 10'000;
 // The bytes of a backup in one message, as the server and the clients send them.
 inline constexpr size_t kBackupPartBytes = size_t{1} << 20;

@@ -1,0 +1,83 @@
+#include "core/search/graph/graph_finder.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "core/search/graph/sifter.h"
+
+namespace knn {
+namespace {
+
+// A query with a bound first looks for this many, and for four times as many while all of them are in range.
+constexpr size_t kFirstInRange = 30;
+// The work of seeing a node, besides that of its row's cache lines.
+constexpr uint64_t kSeenWork = 12;
+
+}  // namespace
+
+GraphFinder::GraphFinder(Graph graph, Copies copies, Widths widths, float error_share, v1::Index::Graph settings)
+    : graph_(std::move(graph)),
+      copies_(std::move(copies)),
+      widths_(std::move(widths)),
+      error_share_(error_share),
+      settings_(std::move(settings)) {}
+
+std::optional<size_t> GraphFinder::WidthFor(size_t k, std::optional<double> recall, double wanted_share) const {
+  const bool is_fixed = !recall && settings_.search_width() > 0;
+  const std::optional<size_t> width =
+      is_fixed ? std::max<size_t>(settings_.search_width(), k) : widths_.For(k, recall.value_or(settings_.recall()));
+  if (!width) return std::nullopt;
+  const auto nodes = static_cast<double>(graph_.keyed.keys.size());
+  // A node costs a walk about twice what it costs a scan.
+  const double seen = widths_.SeenAt(static_cast<size_t>(static_cast<double>(*width) / wanted_share));
+  return 2 * seen < nodes * wanted_share ? width : std::nullopt;
+}
+
+void GraphFinder::Propose(const Pass& pass, Workspace& workspace) const {
+  const double share = static_cast<double>(pass.mask.count()) / static_cast<double>(pass.rows.size());
+  Walk::IsWanted is_wanted;
+  if (share < 1) is_wanted = [&](uint32_t node) { return copies_.ForRows(node, pass.mask, 1, [](uint32_t) {}) > 0; };
+  Sifter sifter(graph_.atlas.codes(), copies_, pass);
+  const size_t node_work = kSeenWork + graph_.atlas.table().row_bytes() / 16;
+  const std::optional<size_t> full_width = WidthFor(pass.k, pass.recall, share);
+
+  // The widths say nothing of a query that is twice as far from every node as the exam's were. A lone point may be
+  // near.
+  const bool is_guarded =
+      graph_.atlas.codes().frame.ruler().norm != Norm::kDot && (pass.recall || settings_.has_recall());
+  const float remote = is_guarded ? std::ldexp(widths_.trials.back().remote, graph_.atlas.table().power())
+                                  : std::numeric_limits<float>::infinity();
+
+  Buffer<uint32_t> room;
+  const std::vector<Sight> sights = graph_.atlas.SightsOf(sifter.queries(), pass.asks.size(), room);
+  std::vector<Trip> trips;
+  std::vector<size_t> scanned;
+  std::vector<size_t> ks(pass.asks.size());
+  const auto plan = [&](size_t i, size_t k) {
+    ks[i] = std::min(k, pass.k);
+    const std::optional<size_t> width = ks[i] == pass.k ? full_width : WidthFor(k, pass.recall, share);
+    // The codes tell nothing of a query that is too far out to have a radius.
+    if (width && std::isfinite(sifter.queries().full(i).coded.radius)) {
+      trips.push_back({.query = i, .sight = sights[i], .width = *width, .most_seen = pass.mask.count()});
+    } else {
+      scanned.push_back(i);
+    }
+  };
+  for (size_t i = 0; i < pass.asks.size(); ++i) plan(i, std::isinf(pass.asks[i].bound) ? pass.k : kFirstInRange);
+  while (!trips.empty()) {
+    TakeTrips(graph_, is_wanted, std::exchange(trips, {}), [&](const Trip& trip, const Arrival& arrival) {
+      workspace.effort.distances += arrival.seen;
+      workspace.effort.work += arrival.seen * node_work;
+      const size_t i = trip.query;
+      if (arrival.found.empty() || arrival.nearest > remote) return scanned.push_back(i);
+      if (sifter.Sift(i, arrival.found, error_share_) >= ks[i] && ks[i] < pass.k) plan(i, 4 * ks[i]);
+    });
+  }
+  workspace.effort.scans += scanned.size();
+  sifter.Scan(scanned, workspace.effort);
+  sifter.Propose(workspace);
+}
+
+}  // namespace knn

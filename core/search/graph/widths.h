@@ -1,0 +1,30 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+namespace knn {
+
+// How walks of several widths did on an exam, and from that, the width that a query needs.
+struct Widths {
+  static constexpr std::array<size_t, 5> kKs = {1, 3, 10, 30, 100};
+
+  struct Trial {
+    size_t width = 0;
+    double seen = 0;   // By an average walk.
+    float remote = 0;  // All but one walk in a hundred found a node with a score up to this.
+    // At each of kKs: the recall, and its standard error.
+    std::array<double, kKs.size()> recalls{};
+    std::array<double, kKs.size()> doubts{};
+  };
+
+  // The least width that is known to reach the recall, if one is.
+  std::optional<size_t> For(size_t k, double recall) const;
+  // The nodes that a walk of this width sees.
+  double SeenAt(size_t width) const;
+
+  std::vector<Trial> trials;  // At least one, from the narrowest.
+};
+
+}  // namespace knn
