@@ -6,7 +6,7 @@ cd "$(dirname "$0")/../.."
 source scripts/scratch_server.sh
 start_scratch_server build/bin
 
-awk '/^```/ { inside = /^```sh/; next } inside && !/^\.\/run/' README.md |
+awk '/^```/ { inside = /^```sh/; next } inside && !/^\.\/run|docker compose/' README.md |
   sed "s/127.0.0.1:7560/$KNN_SERVER/" >"$scratch/commands"
 bash -eu "$scratch/commands" >"$scratch/out"
 grep -q '"label": "Gentoo"' "$scratch/out"
