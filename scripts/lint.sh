@@ -8,7 +8,8 @@ source scripts/setup.sh
 need_packages clang-format-19 clang-tidy-19 git shellcheck
 need_conda buf
 need_conda nanoflann
-need_python lint ruff mypy
+need_client lint ruff mypy grpcio-tools hatchling scikit-learn \
+  pandas-stubs scipy-stubs types-grpcio types-protobuf types-tqdm
 
 # each COMMAND... -- PATTERN...: runs the command on the project's files that match.
 each() {
@@ -25,7 +26,7 @@ each clang-format-19 --dry-run --Werror -- '*.cc' '*.h'
 each shellcheck --external-sources -- '*.sh' run .ci/run
 each "$tools/lint/bin/ruff" check --quiet -- '*.py'
 each "$tools/lint/bin/ruff" format --check --quiet -- '*.py'
-each "$tools/lint/bin/mypy" --strict --cache-dir build/mypy -- '*.py' ':!tests'
+each "$tools/lint/bin/mypy" --strict -- '*.py' ':!tests'
 echo buf
 "$tools/buf/bin/buf" lint proto
 "$tools/buf/bin/buf" format --diff --exit-code proto

@@ -44,6 +44,11 @@ need_python() {
   "$folder/bin/pip" install --quiet "${@:2}" >&2
 }
 
+# need_client NAME PIP_ARGUMENT...: the same with the checkout's Python client, whose messages are generated afresh.
+need_client() {
+  need_python "$@" --editable "${tools%/build/tools}/client/python"
+}
+
 # need_conda PACKAGE: one package of conda-forge in build/tools/PACKAGE.
 need_conda() {
   compgen -G "$tools/$1/conda-meta/$1-*.json" >/dev/null && return

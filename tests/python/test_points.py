@@ -1,0 +1,148 @@
+"""What is written comes back unchanged, and what would not is refused."""
+
+import json
+import subprocess
+from uuid import UUID
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from harness import BIN, sample
+from numpy.testing import assert_array_equal
+
+import knn
+from knn import schema
+
+
+def test_the_command_line_sees_what_was_written(store):
+    attributes = {"n": [2**53 + 1, -(2**63)], "mixed": ["é", 0.5], "flag": [False, None], "all": "x" * 300}
+    ids = ["a\0", "猫"]
+    store([[1, 2], [3, 4]], ids=ids, labels=["NA", None], targets=[np.nan, 0], weights=[0, None], attributes=attributes)
+    lines = subprocess.run([BIN / "knn", "export", "c"], capture_output=True, check=True).stdout.splitlines()
+    first, second = map(json.loads, lines[1:])
+    assert first.pop("attributes") == {"n": 2**53 + 1, "mixed": "é", "flag": False, "all": "x" * 300}
+    assert first == {"id": "a\0", "vector": [1, 2], "label": "NA", "weight": 0}
+    assert second.pop("attributes") == {"n": -(2**63), "mixed": 0.5, "all": "x" * 300}
+    assert second == {"id": "猫", "vector": [3, 4], "targets": [0]}
+
+
+def test_a_frame_comes_back_as_it_went(client, store):
+    X, y, _ = sample("penguins", "species")
+    X["size"] = pd.cut(X["body_mass_g"], 3, labels=["small", "medium", "large"])
+    attributes = pd.DataFrame({"big": pd.array([2**60 + 1, None] * 129, "Int64"), "ok": pd.array([True] * 258)})
+    written = store(X, labels=y, attributes=attributes)
+    assert (written.inserted_count, written.ids[1]) == (258, "000000000001")
+    back = client.list_points("c")
+    pd.testing.assert_frame_equal(back.features, X)
+    pd.testing.assert_frame_equal(back.attributes, attributes)
+    assert list(back.to_frame().columns) == [*X.columns, "label", "big", "ok"]
+    assert list(back.to_frame().loc[written.ids, "label"]) == list(y)
+
+
+@pytest.mark.parametrize(
+    ("features", "spec"),
+    [
+        (np.asfortranarray(np.arange(6).reshape(2, 3), ">f4"), None),
+        (np.eye(2, 11, 8, dtype=bool), None),
+        (np.array([[1700000001.0], [1700000050.0]]), schema.table(["time"])),
+        (["ACG", "猫ab"], schema.text(3)),
+        ([{"a", "猫"}, set()], schema.tokens()),
+    ],
+)
+def test_each_kind_of_features_comes_back(client, store, features, spec):
+    store(features, spec)
+    assert_array_equal(client.list_points("c").features, features)
+    assert len(client.list_points("c").to_frame()) == 2
+    assert len(client.get_points("c", "absent").features) == 0
+
+
+def test_a_sparse_matrix_comes_back_and_is_not_changed(client, store):
+    matrix = scipy.sparse.csr_matrix(([1.0, 2.0, 3.0], [2**32 - 2, 5, 5], [0, 3, 3]), shape=(2, 2**32 - 1))
+    store(matrix)
+    back = client.list_points("c").features
+    assert (back.shape, back.indices.tolist(), back.data.tolist()) == (matrix.shape, [5, 2**32 - 2], [5, 1])
+    assert matrix.nnz == 3
+
+
+def test_ids_and_labels_are_spelled_out(client, store):
+    written = store(np.eye(3), ids=[7, "07", UUID(int=1)], labels=pd.Series([1, None, 10]))
+    found = client.get_points("c", [*written.ids, "absent"])
+    assert list(found.ids) == ["7", "07", str(UUID(int=1))]
+    assert (list(found.labels), found.missing_ids) == (["1", None, "10"], ["absent"])
+
+
+def test_integers_and_numbers_in_one_attribute_stay_apart(client, store):
+    store(np.eye(2), attributes={"a": [2**53 + 1, 0.5]})
+    assert client.list_points("c").attributes["a"].tolist() == [2**53 + 1, 0.5]
+
+
+def test_a_frame_of_targets_is_matched_by_name(client, store):
+    store(np.eye(2), settings={"target_names": ["a", "b"]}, targets=pd.DataFrame({"b": [1, None], "a": [2, None]}))
+    assert_array_equal(client.list_points("c").targets, [[2, 1], [np.nan, np.nan]])
+
+
+def test_updates_and_deletes(client, store):
+    store(np.eye(4), ids=list("abcd"), labels="old", attributes={"n": range(4), "gone": True})
+    assert client.update_points("c", ["a", "b"], labels=["new", None], weights=2, remove_attributes="gone") == 2
+    assert client.update_points("c", "c", remove_label=True, attributes={"n": 9}) == 1
+    points = client.list_points("c")
+    assert (list(points.labels), list(points.weights)) == (["new", "old", None, "old"], [2, 2, 1, 1])
+    assert points.attributes["gone"].isna().tolist() == [True, True, False, False]
+    assert client.upsert_points("c", [0, 0, 0, 1], ids="d").replaced_count == 1
+    with pytest.raises(knn.AlreadyExistsError):
+        client.upsert_points("c", [0, 0, 0, 1], ids="d", insert_only=True)
+    for nothing in ({}, {"ids": []}, {"ids": "a", "all": True}, {"filter": knn.v1.Filter()}):
+        with pytest.raises(ValueError):
+            client.delete_points("c", **nothing)
+    assert client.delete_points("c", ["a", "absent"]) == 1
+    assert client.delete_points("c", filter=knn.attribute("n") == 9) == 1
+    assert [list(page.ids) for page in client.iter_points("c", page_size=1)] == [["b"], ["d"]]
+    assert client.delete_points("c", all=True) == 2
+
+
+def test_rounding_that_would_harm_needs_consent(client, store, random):
+    store(random.normal(size=(50, 1)))
+    times = np.array([[1700000001.0], [1700000050.0]])
+    with pytest.raises(ValueError, match=r"row 0, column 0: the value is 1700000001.*allow_rounding"):
+        client.upsert_points("c", times)
+    assert client.upsert_points("c", times, allow_rounding=True).inserted_count == 2
+
+
+TABLE = schema.table(["x", "kind"], nominal=["kind"])
+
+
+@pytest.mark.parametrize(
+    ("spec", "features", "columns", "message"),
+    [
+        (schema.vectors(2), np.eye(3), {}, r"shape \(3, 3\); expected \(n, 2\)"),
+        (schema.vectors(2), [[1, 2], [3]], {}, "expected a number"),
+        (schema.vectors(2), [[1, 2], [3, 1e39]], {}, r"row 1, column 1: the value is 1e\+39"),
+        (schema.vectors(2), [[1, "2"]], {}, "row 0, column 1: the value is '2'"),
+        (schema.vectors(2), np.eye(2) * 1j, {}, "expected a number"),
+        (schema.vectors(2), np.ma.masked_equal(np.eye(2), 0), {}, "row 0, column 1"),
+        (schema.vectors(2), np.eye(2), {"ids": ["a"]}, "1 ids for 2 rows"),
+        (schema.vectors(2), np.eye(2), {"ids": ["a", None]}, "ids, row 1"),
+        (schema.vectors(2), np.eye(2), {"ids": ["a", ""]}, "not empty"),
+        (schema.vectors(2), np.eye(2), {"ids": ["a", "\udc80"]}, "row 1: .* not valid Unicode"),
+        (schema.vectors(2), np.eye(2), {"labels": [1, 2.5]}, "labels, row 1: the value is 2.5"),
+        (schema.vectors(2), np.eye(2), {"labels": ["a"]}, r"expected \(2,\)"),
+        (schema.vectors(2), np.eye(2), {"targets": [1, 2**53 + 1]}, "float64 holds exactly"),
+        (schema.vectors(2), np.eye(2), {"attributes": {"a": [1, 2**63]}}, "'a', row 1.*64 bits"),
+        (schema.vectors(2), np.eye(2), {"attributes": {"a": pd.date_range("2020", periods=2)}}, "'a', row 0"),
+        (schema.vectors(2), np.eye(2), {"labels": {0: "a", 1: "b"}}, "labels: a dict has no rows"),
+        (schema.vectors(2), np.eye(2), {"ids": {"a", "b"}}, "a set has no order"),
+        (schema.bits(2), [[0, 2]], {}, "expected 0 or 1"),
+        (schema.tokens(), ["a b"], {}, "a set or a list of tokens"),
+        (TABLE, pd.DataFrame({"x": [1]}), {}, r"lack the collection's columns \['kind'\]"),
+        (TABLE, pd.DataFrame({"x": [1], "kind": "a", "y": 2}), {}, r"no columns \['y'\]"),
+        (TABLE, pd.DataFrame({"x": [1, "n/a"], "kind": "a"}), {}, "column 'x', row 1: the value is 'n/a'"),
+        (TABLE, pd.DataFrame({"x": [2**53 + 1], "kind": "a"}), {}, "float64 holds exactly"),
+        (TABLE, [{"x": 2**53 + 1}, {"x": 0.5}, {}], {}, "float64 holds exactly"),
+        (TABLE, {"x": np.inf}, {}, "row 0, column .x.: .*inf"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(client, store, spec, features, columns, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        store(features, spec, **columns)
+    assert client.get_collection("c").point_count == 0
