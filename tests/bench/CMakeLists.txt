@@ -2,3 +2,7 @@
 add_executable(knn_contender EXCLUDE_FROM_ALL knn_contender.cc)
 target_compile_options(knn_contender PRIVATE -O2)
 target_link_libraries(knn_contender PRIVATE knn_answers)
+
+add_executable(client_contender EXCLUDE_FROM_ALL client_contender.cc)
+target_compile_options(client_contender PRIVATE -O2)
+target_link_libraries(client_contender PRIVATE knn_client knn_data)
