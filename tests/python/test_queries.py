@@ -120,7 +120,7 @@ def test_settings_change_and_an_alias_moves(client, store):
         client.search("live", {"x": 0})
 
 
-@pytest.mark.parametrize("index", ["lsh"])
+@pytest.mark.parametrize("index", ["lsh", "graph"])
 def test_an_approximate_index_reaches_its_recall(client, store, random, index):
     points = (random.normal(size=(20_200, 6)) @ random.normal(size=(6, 48))).astype(np.float32)
     store(points[200:], settings={"index": {index: {"recall": 0.9}}})
