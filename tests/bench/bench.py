@@ -7,7 +7,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-ROWS = ["t1", "t2", "t3", "t4", "t5", "t6", "t7", "recall", "growth", "gaussian", "auto", "filters", "cli", "fashion"]
+ROWS = ["t1", "t2", "t3", "t4", "t5", "t6", "t7", "recall", "growth"]
+ROWS += ["gaussian", "auto", "filters", "cli", "clients", "fashion"]
 # The CSV sets of T1 and T2, and whether each is z-scored first.
 T1_FOLDERS = {"cities": False, "shuttle": True, "letter": False, "satellite": False}
 
@@ -42,6 +43,7 @@ def main() -> int:
         os.environ["OPENBLAS_CORETYPE"] = "SkylakeX" if "avx512bw" in flags else "Haswell"
     os.environ.pop("OPENBLAS_L2_SIZE", None)
     import choices
+    import clients
     import command_line
     import corpora
     import datasets
@@ -88,6 +90,7 @@ def main() -> int:
             "auto": lambda: choices.auto(every_set(), *place),
             "filters": lambda: choices.filters(every_set(), *place),
             "cli": whole_commands,
+            "clients": lambda: clients.run([datasets.uniform(3), datasets.gaussian(128)], *place),
             "fashion": lambda: fashion.run(*place),
         }
         are_right = [runs[row]() for row in rows]
