@@ -20,7 +20,10 @@ struct ConnectionFlags {
 
 void AddConnectionFlags(CLI::App* command, ConnectionFlags& flags);
 
-// A flag wins over its variable.
+// A flag wins over its variable, and KNN_API_KEY over KNN_API_KEY_FILE. An empty variable is an error.
 client::Options ConnectionOptions(const ConnectionFlags& flags);
+
+// Why a command line was not parsed. An unknown flag is named without what follows it, which may be a secret.
+std::string DescribeMisuse(const CLI::App& app, const CLI::ParseError& error);
 
 }  // namespace knn::cli

@@ -49,7 +49,8 @@ class CommandLine {
       return app_.exit(help);
     } catch (const CLI::ParseError& error) {
       const auto chosen = app_.get_subcommands();
-      Note(Cat("knn: ", error.what(), "; see knn ", chosen.empty() ? "" : chosen[0]->get_name() + " ", "--help"));
+      Note(Cat("knn: ", DescribeMisuse(app_, error), "; see knn ", chosen.empty() ? "" : chosen[0]->get_name() + " ",
+               "--help"));
       return kMisused;
     }
     if (app_.get_subcommands().empty()) {
@@ -219,7 +220,7 @@ class CommandLine {
         AddCommand("backup", "Save a collection to a file, while it goes on serving",
                    "  knn backup penguins penguins.knn\n  knn backup penguins - | zstd > penguins.knn.zst",
                    [this](const Target& target) { Backup(target, backup_); });
-    Text(backup, "FILE", "", backup_, "The file to write or replace, or - for standard output")->required();
+    Text(backup, "FILE", "", backup_, "A new file, a backup to replace, or - for standard output")->required();
     CLI::App* restore =
         AddCommand("restore", "Make a new collection from a backup",
                    "  knn restore penguins penguins.knn\n  zstdcat penguins.knn.zst | knn restore copy -",

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import threading
 import time
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -169,3 +170,29 @@ def test_keys_and_certificates(tmp_path, monkeypatch):
 def test_bad_options_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         knn.Client(**options)
+
+
+@pytest.mark.parametrize("name", ["SERVER", "API_KEY", "API_KEY_FILE", "TLS", "TLS_CA", "TLS_CERT", "TLS_KEY"])
+def test_an_empty_variable_is_refused(name, monkeypatch):
+    monkeypatch.setenv(f"KNN_{name}", "")
+    with pytest.raises(ValueError, match=f"KNN_{name} is empty"):
+        knn.Client()
+
+
+def test_the_key_in_a_variable_wins_over_the_file_in_one(tmp_path, monkeypatch):
+    (tmp_path / "keys").write_text("read-write 0123456789abcdef")
+    (tmp_path / "key").write_text("0123456789abcdef\n")
+    monkeypatch.setenv("KNN_API_KEY_FILE", str(tmp_path / "key"))
+    with serve(tmp_path, "--api-keys", tmp_path / "keys") as address:
+        assert not knn.Client(address).list_collections()
+        monkeypatch.setenv("KNN_API_KEY", "wrong")
+        with pytest.raises(knn.UnauthenticatedError):
+            knn.Client(address).list_collections()
+
+
+@pytest.mark.parametrize("name", ["KNN_API_KEY_FILE", "KNN_TLS_CA"])
+def test_a_secret_given_for_a_path_is_not_shown(name, monkeypatch):
+    monkeypatch.setenv(name, "0123456789abcdef")
+    with pytest.raises(FileNotFoundError, match="takes the path of a file") as raised:
+        knn.Client()
+    assert "0123456789abcdef" not in "".join(traceback.format_exception(raised.value))

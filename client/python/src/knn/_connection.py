@@ -32,7 +32,18 @@ class Tls:
 
 
 def _variable(name: str) -> str | None:
-    return os.environ.get(name) or None
+    value = os.environ.get(name)
+    if value == "":  # A template whose value went missing must not switch TLS off.
+        raise ValueError(f"{name} is empty; give it a value, or unset it")
+    return value
+
+
+def _read(setting: str, path: PathLike) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:  # What is not a path may be the secret itself, so it is not shown.
+        message = f"{setting} takes the path of a file, and cannot read the one given: {error.strerror}"
+        raise OSError(error.errno, message) from None
 
 
 def _tls_from_environment() -> Tls | bool:
@@ -43,21 +54,22 @@ def _tls_from_environment() -> Tls | bool:
     return tls if tls != Tls() else _BOOLEANS[asked.lower()]
 
 
-def _pem(path: PathLike | None) -> bytes | None:
+def _pem(field: str, path: PathLike | None) -> bytes | None:
     if path is None:
         return None
     if "-----BEGIN " in str(path):
         raise ValueError("Tls takes the paths of PEM files, not their text")
-    content = Path(path).read_bytes()
+    content = _read(f"Tls.{field}", path)
     if b"-----BEGIN " not in content:
         raise ValueError(f"{path} is not a PEM file")
     return content
 
 
 def _key_from_environment() -> str | None:
-    if path := _variable("KNN_API_KEY_FILE"):
-        return Path(path).read_text(encoding="utf-8-sig").strip()
-    return _variable("KNN_API_KEY")
+    if key := _variable("KNN_API_KEY"):
+        return key
+    path = _variable("KNN_API_KEY_FILE")
+    return _read("KNN_API_KEY_FILE", path).decode("utf-8-sig").strip() if path else None
 
 
 class Connection:
@@ -79,7 +91,9 @@ class Connection:
         files = Tls() if tls is True else tls
         if (files.certificate is None) != (files.key is None):
             raise ValueError("give both a TLS certificate and its key, or neither")
-        credentials = grpc.ssl_channel_credentials(_pem(files.ca), _pem(files.key), _pem(files.certificate))
+        credentials = grpc.ssl_channel_credentials(
+            _pem("ca", files.ca), _pem("key", files.key), _pem("certificate", files.certificate)
+        )
         self.channel = grpc.secure_channel(self.address, credentials, _CHANNEL_OPTIONS)
 
     def explain_unavailable(self, message: str) -> str:
