@@ -1,11 +1,15 @@
+#include <sys/stat.h>
+
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <cstdlib>
 #include <map>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "core/data/allocator.h"
 #include "core/parallel/parallel_for.h"
@@ -28,6 +32,35 @@ void AddVariables(CLI::App& app) {
     }
     option->envname(name);
   }
+}
+
+// Ignoring one of these would start the server without its protection. Other unknown variables must pass, as container
+// platforms set some, such as KNND_PORT.
+void RefuseMisnamedVariables() {
+  const std::map<std::string, std::string> meant = {{"KNND_API_KEY", "KNND_API_KEYS"},
+                                                    {"KNND_API_KEY_FILE", "KNND_API_KEYS"},
+                                                    {"KNND_API_KEYS_FILE", "KNND_API_KEYS"},
+                                                    {"KNND_TLS", "KNND_TLS_CERT"},
+                                                    {"KNND_TLS_CA", "KNND_TLS_CLIENT_CA"},
+                                                    {"KNND_TLS_CERT_FILE", "KNND_TLS_CERT"},
+                                                    {"KNND_TLS_CLIENT_CA_FILE", "KNND_TLS_CLIENT_CA"},
+                                                    {"KNND_TLS_KEY_FILE", "KNND_TLS_KEY"}};
+  for (const auto& [wrong, right] : meant) {
+    if (std::getenv(wrong.c_str()) == nullptr) continue;
+    throw std::invalid_argument(
+        absl::StrCat(wrong, " is not a setting; use ", right, ", which takes the path of a file"));
+  }
+}
+
+// CLI11 would repeat every word that it did not expect, and one may be a secret.
+std::string DescribeMisuse(const CLI::App* app, const CLI::Error& error) {
+  const std::vector<std::string> words = app->remaining();
+  std::string text = words.empty() ? error.what() : "an argument belongs to no flag";
+  if (!words.empty() && words[0].starts_with('-')) {
+    const std::string flag = words[0].substr(0, words[0].find_first_of("= \n"));
+    text = "there is no flag " + flag + (flag == "--api-key" ? "; --api-keys takes the path of a file" : "");
+  }
+  return "knnd: " + text + "; see knnd --help\n";
 }
 
 int Run(int argc, char** argv) {
@@ -62,6 +95,8 @@ int Run(int argc, char** argv) {
   add_file("--tls-client-ca", options.security.tls_client_ca,
            "Admit only clients with a certificate from these authorities");
   AddVariables(app);
+  RefuseMisnamedVariables();
+  app.failure_message(DescribeMisuse);
   CLI11_PARSE(app, argc, argv);
 
   // Blocked before any thread starts, so that only sigwait below sees them.
@@ -72,6 +107,7 @@ int Run(int argc, char** argv) {
   pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
 
+  umask(S_IRWXG | S_IRWXO);  // The data folder may be one that others can enter.
   TuneAllocator();
   SetLogLevel(log_levels.at(log_level));
   SetThreadCount(threads);

@@ -3,7 +3,10 @@
 #include <google/protobuf/empty.pb.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/impl/codegen/client_unary_call.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include <array>
 #include <regex>
 
 #include "tests/harness/certificates.h"
@@ -13,6 +16,7 @@ namespace knn::testing {
 namespace {
 
 using absl::StatusCode;
+using ::testing::AllOf;
 using ::testing::AnyOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
@@ -108,8 +112,7 @@ TEST_F(SecurityTest, RefusesAKeyFileThatIsNotRightWithoutShowingIt) {
                                                         {"\n" + kWriter, "line 2: expected read-only or read-write"},
                                                         {"read-write short", "16 to 256"},
                                                         {twice, "given twice"}}) {
-    EXPECT_THAT(Refusal({"--api-keys", files_.Write("bad", text)}),
-                ::testing::AllOf(HasSubstr(words), Not(HasSubstr(kWriter))));
+    EXPECT_THAT(Refusal({"--api-keys", files_.Write("bad", text)}), AllOf(HasSubstr(words), Not(HasSubstr(kWriter))));
   }
   EXPECT_THAT(Refusal({"--api-keys", files_.path() / "absent"}), HasSubstr("No such file"));
   EXPECT_THAT(Refusal({"--api-keys", ""}), HasSubstr("empty"));
@@ -155,6 +158,73 @@ TEST_F(SecurityTest, EachSettingIsAlsoAVariableAndAFlagWins) {
   EXPECT_THAT(Refusal({}, {{"KNND_API_KEYS", files_.path() / "absent"}}), HasSubstr("No such file"));
   EXPECT_THAT(Refusal({}, {{"KNND_API_KEYS", ""}}), HasSubstr("KNND_API_KEYS is empty"));
   EXPECT_THAT(Refusal({}, {{"KNND_THREADS", "0"}}), HasSubstr("--threads"));
+}
+
+TEST_F(SecurityTest, NeverShowsASecretThatWasGivenForAPath) {
+  const Authority ours;
+  const Certificate own = ours.Issue("server");
+  const auto hides_it = Not(HasSubstr(kWriter));
+  for (const auto& [name, flag] : std::map<std::string, std::string>{{"KNND_API_KEYS", "--api-keys"},
+                                                                     {"KNND_TLS_CERT", "--tls-cert"},
+                                                                     {"KNND_TLS_KEY", "--tls-key"},
+                                                                     {"KNND_TLS_CLIENT_CA", "--tls-client-ca"}}) {
+    std::map<std::string, std::string> variables = {{"KNND_TLS_CERT", own.certificate}, {"KNND_TLS_KEY", own.key}};
+    variables[name] = kWriter;
+    EXPECT_THAT(Refusal({}, variables),
+                AllOf(HasSubstr(flag + " takes the path of a file"), HasSubstr("No such file"), hides_it));
+  }
+  EXPECT_THAT(Refusal({"--api-keys", files_.path()}), HasSubstr("Is a directory"));
+  EXPECT_THAT(Refusal({"--api-key", kWriter}), AllOf(HasSubstr("--api-keys takes the path of a file"), hides_it));
+  EXPECT_THAT(Refusal({"--api-key=" + kWriter}), AllOf(HasSubstr("no flag --api-key;"), hides_it));
+  EXPECT_THAT(Refusal({"--api-keys", "read-write", kWriter}), AllOf(HasSubstr("belongs to no flag"), hides_it));
+}
+
+TEST_F(SecurityTest, RefusesAMisnamedVariableButNotThoseOfAPlatform) {
+  // The address is refused later on, so no server is left running if a variable passes.
+  const auto refusal = [&](const std::string& name) { return Refusal({"--listen", "nowhere"}, {{name, kWriter}}); };
+  EXPECT_THAT(refusal("KNND_API_KEY"), AllOf(HasSubstr("use KNND_API_KEYS"), Not(HasSubstr(kWriter))));
+  EXPECT_THAT(refusal("KNND_API_KEY_FILE"), HasSubstr("use KNND_API_KEYS"));
+  EXPECT_THAT(refusal("KNND_TLS_CA"), HasSubstr("use KNND_TLS_CLIENT_CA"));
+  EXPECT_THAT(refusal("KNND_PORT"), HasSubstr("nowhere"));
+  EXPECT_THAT(refusal("KNND_TLS_SERVICE_HOST"), HasSubstr("nowhere"));
+}
+
+// As a shell's <(cat FILE) does.
+std::string PipeWith(const std::string& bytes) {
+  std::array<int, 2> ends{};
+  EXPECT_EQ(pipe(ends.data()), 0);
+  EXPECT_EQ(write(ends[1], bytes.data(), bytes.size()), bytes.size());
+  close(ends[1]);
+  return "/dev/fd/" + std::to_string(ends[0]);
+}
+
+TEST_F(SecurityTest, ReadsEachFileOnceSoThatItCanBeAPipe) {
+  const Authority ours;
+  const Certificate own = ours.Issue("server");
+  const client::Tls tls{
+      .ca = ReadFile(ours.path()), .certificate = ReadFile(own.certificate), .key = ReadFile(own.key)};
+  const Knnd server({"--tls-cert", PipeWith(tls.certificate + tls.ca), "--tls-key", PipeWith(tls.key),
+                     "--tls-client-ca", PipeWith(tls.ca), "--api-keys", PipeWith(ReadFile(keys_))});
+  EXPECT_EQ(List(server, tls, kReader), absl::OkStatus());
+
+  EXPECT_THAT(Refusal({"--tls-cert", PipeWith(tls.certificate + tls.ca.substr(0, 100)), "--tls-key", own.key}),
+              HasSubstr("no usable certificate"));
+  EXPECT_THAT(Refusal({"--tls-cert", own.certificate, "--tls-key", own.key, "--tls-client-ca", PipeWith(tls.key)}),
+              HasSubstr("holds no certificate"));
+}
+
+TEST_F(SecurityTest, OnlyItsUserCanReadWhatItStores) {
+  namespace fs = std::filesystem;
+  const mode_t before = umask(0);
+  const Knnd server;
+  umask(before);
+  Must(client::Client({.address = server.address()}).CreateCollection("c", Text{"tokens {}"}).status());
+  size_t count = 0;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(server.data_dir())) {
+    EXPECT_EQ(entry.status().permissions() & ~fs::perms::owner_all, fs::perms::none) << entry.path();
+    ++count;
+  }
+  EXPECT_GT(count, 1);
 }
 
 }  // namespace
