@@ -15,6 +15,7 @@ namespace fs = std::filesystem;
 
 const std::string kTrain = KNN_DATA "/penguins/train.csv";
 const std::string kTest = KNN_DATA "/penguins/test.csv";
+const std::string kEarlier = "\x89KNNBAK\nan earlier backup";
 
 class CliBackupTest : public CliTest {
  protected:
@@ -31,7 +32,7 @@ class CliBackupTest : public CliTest {
 };
 
 TEST_F(CliBackupTest, RestoresOnAnotherServerWithTheSameAnswers) {
-  folder_.Write("c.knn", "an earlier backup");
+  folder_.Write("c.knn", kEarlier);
   EXPECT_THAT(Knn({"backup", "c", path_}).err, Says("backed up c", "258 points"));
   EXPECT_EQ(Files(), Words{path_});
   EXPECT_EQ(fs::status(path_).permissions(), fs::perms::owner_read | fs::perms::owner_write);
@@ -49,10 +50,50 @@ TEST_F(CliBackupTest, WritesThroughStandardOutputAndLinks) {
   EXPECT_EQ(Knn({"export", "copy"}).out, Knn({"export", "c"}).out);
 
   const fs::path link = folder_.path() / "latest";
-  fs::create_symlink(folder_.Write("c.knn", "an earlier backup"), link);
+  fs::create_symlink(folder_.Write("c.knn", kEarlier), link);
   Knn({"backup", "c", link});
   EXPECT_TRUE(fs::is_symlink(link));
   EXPECT_EQ(ReadFile(path_), bytes);
+}
+
+TEST_F(CliBackupTest, MakesTheFileThatADanglingLinkLeadsTo) {
+  const fs::path link = folder_.path() / "latest";
+  fs::create_symlink("next", link);
+  fs::create_symlink("c.knn", folder_.path() / "next");
+  Knn({"backup", "c", link});
+  EXPECT_TRUE(fs::is_symlink(link));
+  EXPECT_EQ(ReadFile(path_), Knn({"backup", "c", "-"}).out);
+
+  const fs::path loop = folder_.path() / "loop";
+  fs::create_symlink("loop", loop);
+  EXPECT_THAT(Error({"backup", "c", loop}), Says("cannot write", "symbolic links"));
+}
+
+TEST_F(CliBackupTest, AppendsThroughADescriptorThatTheShellOpened) {
+  const std::string bytes = Knn({"backup", "c", "-"}).out;
+  for (const std::string ending : {"/dev/stdout >>", "/dev/fd/3 3>>"}) {
+    folder_.Write("c.knn", "before");
+    const Outcome outcome = RunProgram(
+        {{"sh", "-c", "\"$0\" backup c " + ending + "\"$1\"", KNN_PATH, path_}, {{"KNN_SERVER", server().address()}}});
+    EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
+    EXPECT_EQ(ReadFile(path_), "before" + bytes);
+  }
+}
+
+TEST_F(CliBackupTest, ReplacesOnlyABackupOrAnEmptyFile) {
+  const fs::path link = folder_.path() / "latest";
+  fs::create_symlink(path_, link);
+  for (const std::string content : {"x", "mass,coat\n3.5,long\n"}) {
+    folder_.Write("c.knn", content);
+    EXPECT_THAT(Error({"backup", "c", path_}), Says("is not a backup"));
+    EXPECT_THAT(Error({"backup", "c", link}), Says("is not a backup"));
+    EXPECT_EQ(ReadFile(path_), content);
+  }
+  EXPECT_EQ(Files().size(), 2);
+  folder_.Write("c.knn", "");
+  Knn({"backup", "c", path_});
+  Knn({"backup", "c", path_});
+  EXPECT_EQ(ReadFile(path_), Knn({"backup", "c", "-"}).out);
 }
 
 TEST_F(CliBackupTest, RefusesABadBackupOrATakenNameWithTheCause) {
@@ -77,7 +118,7 @@ TEST_F(CliBackupTest, AFailureLeavesNoFileAndKeepsTheEarlierOne) {
   EXPECT_THAT(Error({"backup", "c", path_ + "/c.knn"}), Says("cannot write", "No such file"));
   EXPECT_EQ(Files(), Words{});
 
-  folder_.Write("c.knn", "an earlier backup");
+  folder_.Write("c.knn", kEarlier);
   // A limit on the size of files stands in for a disk that fills midway.
   const Outcome full = RunProgram({{"sh", "-c", "trap '' XFSZ; ulimit -f 4; exec \"$@\"", "sh", KNN_PATH, "backup", "c",
                                     path_, "--server", server().address()}});
@@ -86,7 +127,7 @@ TEST_F(CliBackupTest, AFailureLeavesNoFileAndKeepsTheEarlierOne) {
   server().Kill();
   EXPECT_THAT(Error({"backup", "c", path_}), Says("cannot reach knnd"));
   EXPECT_EQ(Files(), Words{path_});
-  EXPECT_EQ(ReadFile(path_), "an earlier backup");
+  EXPECT_EQ(ReadFile(path_), kEarlier);
 }
 
 TEST_F(CliBackupTest, FailsIfTheServerDiesMidway) {

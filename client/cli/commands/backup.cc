@@ -8,14 +8,29 @@
 
 #include "client/cli/commands/calls.h"
 #include "client/cli/commands/commands.h"
+#include "client/cli/files/input_file.h"
 #include "client/cli/files/output_file.h"
 #include "client/cpp/client.h"
 
 namespace knn::cli {
+namespace {
+
+// How a backup starts, in every version of the format.
+constexpr std::string_view kBackupStart = "\x89KNNBAK\n";
+
+// import takes the same arguments, so a slip must not cost the user their data.
+void CheckReplaceable(const std::string& path) {
+  const std::string start = InputFile(path).Head(kBackupStart.size());
+  if (!start.empty() && start != kBackupStart)
+    Fail(path, " exists and is not a backup; name another file, or delete it");
+}
+
+}  // namespace
 
 void Backup(const Target& target, const std::string& path) {
   OutputFile file(path);
   if (file.is_terminal()) Fail("a backup is not text; name a file, or redirect standard output");
+  if (file.replaces()) CheckReplaceable(path);
   const v1::BackupSummary summary = Must(target.client.BackupCollection(
       target.name, [&](std::string_view bytes) { return Caught([&] { file.Write(bytes); }); }));
   file.Commit();

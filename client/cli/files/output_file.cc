@@ -9,6 +9,7 @@
 #include <cstring>
 #include <random>
 
+#include "absl/strings/numbers.h"
 #include "client/cli/text/message.h"
 
 namespace knn::cli {
@@ -17,11 +18,26 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr mode_t kOwnerOnly = S_IRUSR | S_IWUSR;
+constexpr int kMostLinks = 40;  // As in Linux.
 constexpr const char* kOpenFiles = "/proc/self/fd/";
 
 fs::path DraftBeside(const fs::path& target) {
   std::random_device random;
   return target.parent_path() / Cat("knn-partial-", random(), random());
+}
+
+bool IsOpenFile(const fs::path& path) {
+  std::error_code error;
+  return fs::equivalent(path.parent_path(), kOpenFiles, error);
+}
+
+// Where links lead, though nothing may be there yet. /dev/stdout and the like end in kOpenFiles.
+fs::path FollowLinks(fs::path path) {
+  std::error_code error;
+  for (int links = 0; links < kMostLinks && !IsOpenFile(path) && fs::is_symlink(path, error); ++links) {
+    path = path.parent_path() / fs::read_symlink(path);
+  }
+  return path;
 }
 
 // Pipes, most devices and the folders of some file systems have nothing to sync.
@@ -32,13 +48,16 @@ bool Sync(int descriptor) { return fsync(descriptor) == 0 || errno == EINVAL; }
 OutputFile::OutputFile(const std::string& path) : name_(path == "-" ? "standard output" : path) {
   if (path.empty()) Fail("the name of the file is empty");
   std::error_code error;
+  const fs::path end = FollowLinks(fs::absolute(path));
   if (path == "-") {
     descriptor_ = dup(STDOUT_FILENO);
+  } else if (int number = 0; IsOpenFile(end) && absl::SimpleAtoi(end.filename().string(), &number)) {
+    descriptor_ = dup(number);
   } else if (fs::exists(path, error) && !fs::is_regular_file(path, error)) {
     descriptor_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
-    // A link stays, and the file that it leads to is replaced.
-    target_ = fs::weakly_canonical(fs::absolute(path), error);
+    // A link stays, and the file that it leads to is made or replaced.
+    target_ = fs::weakly_canonical(end, error);
     if (error) Fail("cannot write ", name_, ": ", error.message());
     OpenDraft();
   }

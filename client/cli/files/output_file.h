@@ -7,7 +7,7 @@
 namespace knn::cli {
 
 // A file that appears whole or not at all, and that only its owner can read. Until Commit, whatever has its path is
-// left alone. Standard output ("-"), a pipe and a device cannot be replaced, and are written as they are.
+// left alone. Standard output ("-"), an open descriptor (/dev/fd/3), a pipe and a device are written as they are.
 class OutputFile {
  public:
   explicit OutputFile(const std::string& path);
@@ -18,6 +18,8 @@ class OutputFile {
   // For messages.
   const std::string& name() const { return name_; }
   bool is_terminal() const;
+  // Whether Commit would take the place of a file.
+  bool replaces() const { return std::filesystem::exists(target_); }
 
   void Write(std::string_view bytes) const;
   // Returns once the bytes and the name are on disk.
