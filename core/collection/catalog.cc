@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "core/collection/backup.h"
+#include "core/collection/storage_watch.h"
 #include "core/data/allocator.h"
 #include "core/data/status.h"
 #include "core/features/spec.h"
@@ -139,7 +140,8 @@ absl::StatusOr<std::shared_ptr<Collection>> Catalog::Create(const std::string& n
   const std::lock_guard change_lock(change_mutex_);
   KNN_RETURN_IF_ERROR(CheckRoomFor(name));
   const std::string database = NewDatabaseName(name);
-  return Add(name, database, store_.Create(database, Ledger::FirstBatch(name, resolved)));
+  const StorageWatch watch{&observer_, name};
+  return Add(name, database, watch.Report(store_.Create(database, Ledger::FirstBatch(name, resolved))));
 }
 
 absl::StatusOr<std::shared_ptr<Collection>> Catalog::Restore(const std::string& name, ByteSource backup,
@@ -150,7 +152,8 @@ absl::StatusOr<std::shared_ptr<Collection>> Catalog::Restore(const std::string& 
     KNN_RETURN_IF_ERROR(CheckRoomFor(name));
   }
   const std::string database = NewDatabaseName(name);
-  absl::StatusOr<std::unique_ptr<Database>> draft = store_.Draft(database);
+  const StorageWatch watch{&observer_, name};
+  absl::StatusOr<std::unique_ptr<Database>> draft = watch.Draft(store_, database);
   absl::StatusOr<State> state = draft.ok() ? ReadBackup(name, backup, Ledger(*std::move(draft))) : draft.status();
   ReleaseFreeMemory();
 
@@ -159,7 +162,7 @@ absl::StatusOr<std::shared_ptr<Collection>> Catalog::Restore(const std::string& 
   // The name may have been taken meanwhile.
   absl::Status made =
       is_cancelled && is_cancelled() ? absl::CancelledError("the restore was cancelled") : CheckRoomFor(name);
-  if (made.ok()) made = store_.Publish(database);
+  if (made.ok()) made = watch.Report(store_.Publish(database));
   return Add(name, database, made, *std::move(state));
 }
 
@@ -211,7 +214,8 @@ absl::Status Catalog::Drop(const std::string& name) {
                  Quote(name), Quote(CollectionOf(entry.database)));
   }
   if (entry.collection.ok()) (*entry.collection)->Close();
-  KNN_RETURN_IF_ERROR(store_.Destroy(entry.database));
+  const StorageWatch watch{&observer_, name};
+  KNN_RETURN_IF_ERROR(watch.Report(store_.Destroy(entry.database)));
   observer_.OnDrop(name);
   const std::lock_guard lock(mutex_);
   entries_.erase(name);

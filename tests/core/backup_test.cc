@@ -86,6 +86,31 @@ INSTANTIATE_TEST_SUITE_P(Backup, BackupKindsTest,
                                            "metric { mahalanobis {} }", "metric { cosine {} } scaling: SCALING_MIN_MAX",
                                            "bits { length: 70 }", "text { length: 6 }", "sparse {}", "tokens {}"));
 
+TEST(BackupTest, AnApproximateIndexComesBackWithTheSamePointsAndExactAnswers) {
+  Random random(1);
+  std::vector<v1::Point> points(3020);
+  for (size_t i = 0; i < points.size(); ++i) points[i] = RandomVector(std::to_string(i), Shape::kGaussian, 16, random);
+  const std::vector<v1::Point> queries(points.begin() + 3000, points.end());
+  points.resize(3000);
+  for (const std::string index : {"graph", "lsh"}) {
+    SCOPED_TRACE(index);
+    Rig original(Text{"vector { dimensions: 16 } index { " + index + " { recall: 0.5 } }"});
+    original.Upsert(points);
+    original.Settle();
+    original.Delete({"7", "2999"});
+    Rig copy(Text{"tokens {}"});
+    ReplaceWithBackup(copy, BackupOf(original.collection()));
+    const v1::Collection described = copy.collection().Describe(/*in_full=*/true);
+    EXPECT_TRUE(index == "graph" ? described.has_graph() : described.has_lsh());
+    EXPECT_EQ(SettingsOf(copy.collection()), SettingsOf(original.collection()));
+    EXPECT_EQ(copy.Dump().size(), 2998);
+    EXPECT_EQ(Encoded(copy.Dump()), Encoded(original.Dump()));
+    const auto answers = copy.Search(queries, {.k = 10, .recall = 1});
+    EXPECT_THAT(answers, ::testing::Each(::testing::SizeIs(10)));
+    EXPECT_EQ(answers, original.Search(queries, {.k = 10, .recall = 1}));
+  }
+}
+
 TEST(BackupTest, SplitsWhatOneRecordOrRequestCouldNotHold) {
   Rig many(Text{"bits { length: 1 } index { flat {} }"});
   v1::UpsertPointsRequest request;
