@@ -5,7 +5,14 @@ set(KNN_MAINTAINER "The knn project" CACHE STRING "The Maintainer field of the D
 set(debian ${PROJECT_SOURCE_DIR}/deploy/debian)
 install(FILES deploy/knnd.service DESTINATION /lib/systemd/system COMPONENT service EXCLUDE_FROM_ALL)
 install(FILES deploy/knnd.env DESTINATION /etc/knnd COMPONENT service EXCLUDE_FROM_ALL)
-install(DIRECTORY docs/ DESTINATION share/doc/knnd COMPONENT service EXCLUDE_FROM_ALL FILES_MATCHING PATTERN *.md)
+# The manual, and the files that it links to, each at its path in the checkout.
+set(manual share/doc/knnd)
+install(DIRECTORY docs proto DESTINATION ${manual} COMPONENT service EXCLUDE_FROM_ALL
+        FILES_MATCHING PATTERN *.md PATTERN *.proto)
+foreach(file CHANGELOG.md deploy/example/compose.yaml deploy/grafana/dashboard.json deploy/prometheus/alerts.yml)
+  cmake_path(GET file PARENT_PATH folder)
+  install(FILES ${file} DESTINATION ${manual}/${folder} COMPONENT service EXCLUDE_FROM_ALL)
+endforeach()
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_VERBATIM_VARIABLES ON)

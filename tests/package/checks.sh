@@ -20,6 +20,14 @@ refused() {
   [[ $output == *"$1"* ]] || fail "${*:2} did not say '$1': $output"
 }
 
+# broken_links FOLDER: prints each link of its pages that leads to no file.
+broken_links() {
+  local link
+  grep --no-filename --only-matching --perl-regexp '\]\(\K[^)#:]+(?=[)#])' "$1"/*.md 2>&1 | while read -r link; do
+    [ -e "$1/$link" ] || echo "$link"
+  done
+}
+
 # quietly COMMAND...: shows the command's output only if it fails.
 quietly() {
   local output
