@@ -28,7 +28,7 @@ RUN apt-get update \
  && useradd --uid 10001 --user-group --no-create-home --home-dir /data --shell /usr/sbin/nologin knn \
  && install -d -o knn -g knn -m 700 /data
 COPY --from=build /out/bin/ /usr/local/bin/
-COPY deploy/health.sh /usr/local/bin/knnd-health
+COPY --chmod=755 deploy/health.sh /usr/local/bin/knnd-health
 RUN knnd --version && knn --version
 
 # A number, so that an orchestrator can tell that it is not root.

@@ -21,7 +21,7 @@ x-secrets: &secrets
   network_mode: none
   healthcheck: {disable: true}
   volumes:
-    - ./secrets.sh:/secrets.sh:ro
+    - ./secrets.sh:/secrets.sh:ro,z
     - secrets:/secrets
 
 services:
@@ -60,7 +60,7 @@ services:
     image: ${KNN_PROMETHEUS_IMAGE:-prom/prometheus:v3.13.4}
     ports: ["127.0.0.1:${KNN_PROMETHEUS_PORT:-9090}:9090"]
     volumes:
-      - ./prometheus:/etc/prometheus:ro
+      - ./prometheus:/etc/prometheus:ro,z
       - prometheus:/prometheus
 
   grafana:
@@ -73,11 +73,12 @@ services:
       GF_SECURITY_ADMIN_PASSWORD__FILE: /secrets/grafana-password
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/knn.json
       GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_PLUGINS_PREINSTALL_AUTO_UPDATE: "false" # Keeps the Prometheus plugin that the pinned image has.
     ports: ["127.0.0.1:${KNN_GRAFANA_PORT:-3000}:3000"]
     volumes:
-      - ./grafana/datasource.yaml:/etc/grafana/provisioning/datasources/knn.yaml:ro
-      - ./grafana/provider.yaml:/etc/grafana/provisioning/dashboards/knn.yaml:ro
-      - ./grafana/dashboard.json:/etc/grafana/dashboards/knn.json:ro
+      - ./grafana/datasource.yaml:/etc/grafana/provisioning/datasources/knn.yaml:ro,z
+      - ./grafana/provider.yaml:/etc/grafana/provisioning/dashboards/knn.yaml:ro,z
+      - ./grafana/dashboard.json:/etc/grafana/dashboards/knn.json:ro,z
       - grafana:/var/lib/grafana
       - secrets:/secrets:ro
 
@@ -96,8 +97,8 @@ services:
       KNN_TIMEOUT: 1m
     networks: [clients]
     volumes:
-      - ./traffic.sh:/traffic.sh:ro
-      - ../data:/samples:ro
+      - ./traffic.sh:/traffic.sh:ro,z
+      - ../data:/samples:ro,z
       - secrets:/secrets:ro
 
 networks:

@@ -1,6 +1,6 @@
 #!/bin/bash
-# secrets.sh create|print: makes the stack's secrets where they are missing, or shows them. Each file can be read only
-# by the user that needs it.
+# Makes the stack's secrets where they are missing, shows them, or adds a key. Each file can be read only by the user
+# that needs it.
 set -euo pipefail
 cd /secrets
 umask 077
@@ -19,22 +19,33 @@ keep() {
   echo "Wrote $1"
 }
 
-case ${1:-} in
+need_secrets() {
+  [ -e api-key ] && [ -e api-keys ] && [ -e grafana-password ] && return
+  echo "There are no secrets yet; docker compose up makes them." >&2
+  exit 1
+}
+
+case $* in
   create)
     keep api-key $knn_user "$(random)"
     keep api-keys $knn_user "read-write $(<api-key)"
     keep grafana-password $grafana_user "$(random)"
     ;;
   print)
-    if [ ! -e api-key ] || [ ! -e grafana-password ]; then
-      echo "There are no secrets yet; docker compose up makes them." >&2
-      exit 1
-    fi
+    need_secrets
     echo "KNN_API_KEY=$(<api-key)"
     echo "GRAFANA_PASSWORD=$(<grafana-password)"
     ;;
+  "add read-only" | "add read-write")
+    need_secrets
+    key=$(random)
+    [ -z "$(tail -c 1 api-keys)" ] || echo >>api-keys # An editor may have left the last line open.
+    echo "$2 $key" >>api-keys
+    sync api-keys
+    echo "KNN_API_KEY=$key"
+    ;;
   *)
-    echo "Usage: secrets.sh create|print" >&2
+    echo "Usage: secrets.sh create | print | add read-only | add read-write" >&2
     exit 2
     ;;
 esac

@@ -46,6 +46,9 @@ class ComposeTest(unittest.TestCase):
         for name, service in SERVICES.items():
             self.assertRegex(service["image"], r"^knn$|:v?\d+\.\d+\.\d+$", name)
 
+    def test_grafana_keeps_the_plugins_of_its_image(self):
+        self.assertEqual(SERVICES["grafana"]["environment"]["GF_PLUGINS_PREINSTALL_AUTO_UPDATE"], "false")
+
     def test_knnd_is_built_from_the_dockerfile(self):
         build = SERVICES["knnd"]["build"]
         self.assertEqual(Path(build["context"], build["dockerfile"]), DEPLOY.parent / "Dockerfile")
@@ -54,6 +57,12 @@ class ComposeTest(unittest.TestCase):
         for service in SERVICES.values():
             for volume in service["volumes"]:
                 self.assertTrue(volume["type"] != "bind" or Path(volume["source"]).exists(), volume)
+
+    def test_mounted_paths_are_read_only_and_labelled_for_selinux(self):
+        for service in SERVICES.values():
+            for volume in service["volumes"]:
+                if volume["type"] == "bind":
+                    self.assertEqual((volume["read_only"], volume["bind"].get("selinux")), (True, "z"), volume)
 
 
 class GrafanaTest(unittest.TestCase):

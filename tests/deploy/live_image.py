@@ -36,6 +36,11 @@ class ImageTest(unittest.TestCase):
         self.assertEqual(inspect(container)["State"]["ExitCode"], 0)
         self.assertEqual(json.loads(logs(container).splitlines()[-1])["event"], "stopped")
 
+    def test_any_user_can_run_its_programs(self):
+        find = ["find", "/usr/local/bin", "-type", "f", "-printf", r"%f %m\n"]
+        listing = run("podman", "exec", self.start(IMAGE, "sleep", "100"), *find).stdout
+        self.assertCountEqual(listing.splitlines(), ["knn 755", "knnd 755", "knnd-health 755"])
+
     def test_is_not_healthy_without_a_server(self):
         container = self.start(IMAGE, "sleep", "100")
         self.assertFalse(is_healthy(container))

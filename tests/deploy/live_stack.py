@@ -6,7 +6,9 @@ import os
 import re
 import socket
 import subprocess
+import tempfile
 import unittest
+from pathlib import Path
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
@@ -139,6 +141,39 @@ class StackTest(unittest.TestCase):
         self.wait_for_traffic()
         for name, count in COLLECTIONS.items():
             self.assertEqual(json.loads(knn("describe", name, "--json"))["point_count"], count)
+
+    def test_the_manuals_backup_passes_through_exec(self):
+        backup = knn("backup", "demo-wine", "-", stdin=b"")
+        knn("restore", "restored", "-", stdin=backup)
+        self.addCleanup(knn, "drop", "restored")
+        self.assertEqual(json.loads(knn("describe", "restored", "--json"))["point_count"], COLLECTIONS["demo-wine"])
+        self.assertEqual(knn("export", "restored"), knn("export", "demo-wine"))
+
+    def test_the_list_of_keys_can_grow(self):
+        added = stack("run", "--rm", "credentials", "bash", "/secrets.sh", "add", "read-only").stdout.strip()
+        stack("restart", "knnd")
+        up("knnd")
+        self.assertIn("demo-wine", knn("list"))
+        with_key = ["exec", "-T", "--env", added, "knnd", "knn"]
+        self.assertIn("demo-wine", stack(*with_key, "list").stdout)
+        self.assertIn("read-only", stack(*with_key, "drop", "absent", check=False).stderr)
+
+    def test_the_manuals_tls_override_serves_exec_and_the_demo(self):
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=knn -addext subjectAltName=DNS:knnd,IP:127.0.0.1"
+        run("openssl", *request.split(), "-keyout", folder / "server.key", "-out", folder / "server.pem")
+        run("cp", folder / "server.pem", folder / "ca.pem")
+        run("chown", "-R", "10001", folder)
+        manual = (DEPLOY / "../docs/deploy.md").read_text()
+        override = re.search(r"(?s)### TLS.*?```yaml(.*?)```", manual)[1]
+        (folder / "override.yaml").write_text(override.replace("./tls", str(folder)))
+        self.addCleanup(self.wait_for_traffic)
+        self.addCleanup(up, "knnd", "demo")
+        stack("--file", folder / "override.yaml", "up", "--detach", "--pull", "never", "knnd", "demo")
+        self.wait_for_traffic()
+        self.assertIn("demo-wine", knn("list"))
+        in_clear = stack("exec", "-T", "knnd", "env", "-u", "KNN_TLS_CA", "knn", "list", check=False)
+        self.assertIn("cannot reach knnd", in_clear.stderr)
 
     def test_secrets_are_private(self):
         secrets = list(credentials().values())

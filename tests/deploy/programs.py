@@ -9,10 +9,14 @@ DEPLOY = Path(__file__).resolve().parents[2] / "deploy"
 
 
 def run(*command, check=True, environment=None, stdin=""):
-    """Runs a program to its end, with none of the caller's own settings for knn or Compose."""
+    """Runs a program to its end, with none of the caller's own settings for knn or Compose.
+
+    Its output is bytes if its input is.
+    """
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("KNN_", "COMPOSE_"))}
     variables = inherited | (environment or {})
-    result = subprocess.run(command, env=variables, input=stdin, capture_output=True, text=True, timeout=180)
+    text = isinstance(stdin, str)
+    result = subprocess.run(command, env=variables, input=stdin, capture_output=True, text=text, timeout=180)
     if check and result.returncode != 0:
         raise AssertionError(f"{command} exited with {result.returncode}:\n{result.stdout}{result.stderr}")
     return result
