@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <span>
 #include <utility>
@@ -17,12 +18,12 @@ namespace {
 // It changes with the layout, and with what keys are hashes of.
 constexpr uint32_t kFormat = 0x6B6E6701;
 
-// The keys follow, and then the slots.
+// The keys follow, and then each layer's slots.
 struct Header {
   uint32_t checksum;  // Of all that comes after it.
   uint32_t format;
   uint32_t nodes;
-  uint32_t degree;
+  std::array<uint32_t, 2> degrees;  // 0 for a layer that it lacks.
   uint32_t build_width;
   float fresh_closeness;
 };
@@ -33,7 +34,8 @@ uint32_t ChecksumOf(std::string_view bytes) {
 }
 
 size_t SizeOf(const Header& header) {
-  return sizeof(header) + header.nodes * (sizeof(uint64_t) + header.degree * sizeof(uint32_t));
+  return sizeof(header) +
+         header.nodes * (sizeof(uint64_t) + (header.degrees[0] + header.degrees[1]) * sizeof(uint32_t));
 }
 
 template <typename T>
@@ -43,8 +45,24 @@ void Append(std::span<const T> values, std::string& bytes) {
 
 template <typename T>
 void Take(std::string_view& bytes, std::span<T> values) {
-  std::memcpy(values.data(), bytes.data(), values.size_bytes());
-  bytes.remove_prefix(values.size_bytes());
+  bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(values.data()), values.size_bytes()));
+}
+
+// Returns false if a node links to one that does not exist, or to one twice.
+bool TakeLinks(std::string_view& bytes, Links& links) {
+  std::vector<uint32_t> own;
+  std::vector<uint32_t> last_linked_from(links.size(), UINT32_MAX);
+  for (uint32_t node = 0; node < links.size(); ++node) {
+    own.resize(links.degree());
+    Take<uint32_t>(bytes, own);
+    std::erase(own, node);
+    const auto is_bad = [&](uint32_t link) {
+      return link >= links.size() || std::exchange(last_linked_from[link], node) == node;
+    };
+    if (std::ranges::any_of(own, is_bad)) return false;
+    links.Set(node, own);
+  }
+  return true;
 }
 
 }  // namespace
@@ -53,14 +71,17 @@ std::string EncodeGraph(const KeyedGraph& graph) {
   Header header{.checksum = 0,
                 .format = kFormat,
                 .nodes = static_cast<uint32_t>(graph.keys.size()),
-                .degree = static_cast<uint32_t>(graph.links.degree()),
+                .degrees = {},
                 .build_width = graph.build_width,
                 .fresh_closeness = graph.fresh_closeness};
+  std::ranges::transform(graph.layers, header.degrees.begin(), &Links::degree);
   std::string bytes;
   bytes.reserve(SizeOf(header));
   Append<Header>({&header, 1}, bytes);
   Append<uint64_t>(graph.keys, bytes);
-  for (uint32_t node = 0; node < header.nodes; ++node) Append(graph.links.slots(node), bytes);
+  for (const Links& links : graph.layers) {
+    for (uint32_t node = 0; node < header.nodes; ++node) Append(links.slots(node), bytes);
+  }
   header.checksum = ChecksumOf(bytes);
   std::memcpy(bytes.data(), &header, sizeof(header));
   return bytes;
@@ -70,27 +91,18 @@ std::optional<KeyedGraph> DecodeGraph(std::string_view bytes) {
   Header header{};
   if (bytes.size() < sizeof(header)) return std::nullopt;
   std::memcpy(&header, bytes.data(), sizeof(header));
-  if (header.format != kFormat || header.degree == 0 || header.degree > limits::kGraphDegree ||
+  if (header.format != kFormat || std::ranges::max(header.degrees) > limits::kGraphDegree ||
       bytes.size() != SizeOf(header) || header.checksum != ChecksumOf(bytes)) {
     return std::nullopt;
   }
   bytes.remove_prefix(sizeof(header));
   KeyedGraph graph{.keys = Buffer<uint64_t>(header.nodes),
-                   .links = Links(header.nodes, header.degree),
+                   .layers = {},
                    .build_width = header.build_width,
                    .fresh_closeness = header.fresh_closeness};
   Take<uint64_t>(bytes, graph.keys);
-  std::vector<uint32_t> links;
-  std::vector<uint32_t> last_linked_from(header.nodes, UINT32_MAX);
-  for (uint32_t node = 0; node < header.nodes; ++node) {
-    links.resize(header.degree);
-    Take<uint32_t>(bytes, links);
-    std::erase(links, node);
-    const auto is_bad = [&](uint32_t link) {
-      return link >= header.nodes || std::exchange(last_linked_from[link], node) == node;
-    };
-    if (std::ranges::any_of(links, is_bad)) return std::nullopt;
-    graph.links.Set(node, links);
+  for (const uint32_t degree : header.degrees) {
+    if (degree > 0 && !TakeLinks(bytes, graph.layers.emplace_back(header.nodes, degree))) return std::nullopt;
   }
   return graph;
 }

@@ -182,6 +182,15 @@ TEST_F(GraphTest, KeepsItsRecallUnderFilters) {
   }
 }
 
+TEST_F(GraphTest, AWalkThroughUnwantedPointsSoonGivesWayToAScan) {
+  const auto hits = rig_.Search({queries_[0]}, {.k = 2000, .recall = 1});
+  std::vector<std::string> nearest(2000);
+  std::ranges::transform(hits[0], nearest.begin(), &Hit::id);
+  rig_.Delete(nearest);
+  EXPECT_TRUE(Oracle(spec_, rig_.Dump()).Confirms(queries_[0], 10, rig_.Search(queries_[0], 10)));
+  EXPECT_LT(rig_.distances_computed(), 3000 + 1000);
+}
+
 TEST_F(GraphTest, ARadiusIsInclusiveAndHasTheRecall) {
   const auto exact = rig_.Search(queries_, {.k = 60, .recall = 1});
   double found = 0;
@@ -302,7 +311,7 @@ TEST_F(GraphTest, ADamagedCacheIsIgnoredAndAnUnusedOneIsEmptied) {
   }
   for (const std::vector<uint32_t>& links : {std::vector<uint32_t>{1, 1}, {5000}}) {
     KeyedGraph unsound = DecodeGraph(whole).value();
-    unsound.links.Set(0, links);
+    unsound.layers[0].Set(0, links);
     EXPECT_FALSE(DecodeGraph(EncodeGraph(unsound)));
   }
   Must(cache->Write(whole.substr(1)));
@@ -318,6 +327,52 @@ TEST_F(GraphTest, AnotherMetricOrDegreeGetsANewGraph) {
     Must(rig_.TryAlter(settings));
     EXPECT_EQ(rig_.collection().Describe(true).graph().added_count(), points_.size());
   }
+}
+
+// A hundred clusters in so many dimensions that the way to one tells little of the others.
+TEST(GraphClusterTest, KeepsItsRecallWhenAQuerysOwnClusterIsFilteredOutOrGone) {
+  Random random(4);
+  const auto draw = [&](uint32_t number) {
+    Random center(number % 100);
+    std::vector<float> values(96);
+    for (float& value : values)
+      value = 1.5F * std::normal_distribution<float>()(center) + std::normal_distribution<float>()(random);
+    return VectorPoint(std::to_string(number), values, number % 2 == 0 ? "kept" : "gone");
+  };
+  Points points;
+  Points kept;
+  Points queries;
+  for (uint32_t i = 0; i < 8000; ++i) points.push_back(draw(i));
+  for (uint32_t i = 0; i < 8000; i += 2) kept.push_back(points[i]);
+  for (uint32_t i = 0; i < 100; ++i) queries.push_back(draw(i));
+  const v1::CollectionSpec spec = SpecOf(96, "", "degree: 16 build_width: 32");
+  Rig rig(spec);
+  Fill(rig, points);
+  const Oracle oracle(spec, kept);
+  EXPECT_GE(Recall(rig, oracle, queries, {.k = 10}, Text{"label: true equals { text: 'kept' }"}), 0.93);
+  v1::DeletePointsResponse response;
+  Must(rig.collection().Delete(Text{"filter { label: true equals { text: 'gone' } }"}, response));
+  EXPECT_GT(Fill(rig, {kept[0]}).search_width(), 0);
+  EXPECT_GE(Recall(rig, oracle, queries, {.k = 10}), 0.93);
+}
+
+TEST(GraphDotTest, WalksWhereLengthsVaryMuchAndAfterARestart) {
+  Random random(6);
+  Points points(6100);
+  for (size_t i = 0; i < points.size(); ++i) {
+    points[i] = RandomVector(std::to_string(i), Shape::kGaussian, 20, random);
+    const float length = std::lognormal_distribution<float>(0, 0.5)(random);
+    for (float& value : *points[i].mutable_vector()->mutable_values()) value *= length;
+  }
+  const Points queries(points.end() - 100, points.end());
+  points.resize(6000);
+  const v1::CollectionSpec spec = SpecOf(20, "metric { dot {} }", "build_width: 48");
+  Rig rig(spec);
+  Fill(rig, points);
+  rig.Restart();
+  EXPECT_EQ(rig.collection().Describe(true).graph().added_count(), 0);
+  EXPECT_GE(Recall(rig, Oracle(spec, points), queries, {.k = 10}), 0.93);
+  EXPECT_LT(rig.distances_computed(), queries.size() * points.size() / 4);
 }
 
 TEST(GraphFitTest, ANewFitKeepsTheLinksUnlessItMovesThePointsFar) {

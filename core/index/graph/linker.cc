@@ -146,7 +146,7 @@ void AddNodes(const NodeTable& table, std::span<const uint32_t> added, size_t wi
     batch.assign(next.begin(), next.end());
     std::ranges::sort(batch);
     ParallelFor(batch.size(), 4, [&](size_t begin, size_t end) {
-      Walk walk(table, links, /*ring=*/false);
+      Walk walk(table, {&links, 1}, /*ring=*/false);
       Chooser chooser(table, degree);
       Buffer<uint32_t> words;
       std::vector<uint32_t> seeds;

@@ -12,7 +12,6 @@ namespace knn {
 // different nodes can be set at once.
 class Links {
  public:
-  Links() = default;
   Links(size_t nodes, size_t degree) : degree_(degree), slots_(nodes * degree) {
     for (uint32_t node = 0; node < nodes; ++node) Set(node, {});
   }
@@ -34,7 +33,7 @@ class Links {
   }
 
  private:
-  size_t degree_ = 1;
+  size_t degree_;
   Buffer<uint32_t> slots_;
 };
 

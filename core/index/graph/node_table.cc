@@ -31,9 +31,11 @@ Sight NodeTable::Scale(Sight sight, size_t axis, float factor, Buffer<uint32_t>&
 Sight NodeTable::SightOf(uint32_t node, Buffer<uint32_t>& room) const {
   const uint32_t* const words = rows_.words + node * rows_.stride;
   if (rows_.coded == nullptr) {
-    return {.kernel = (norm_ == Norm::kDot ? CodeKernelsFor(Norm::kL2) : *kernels_).score_floats, .words = words};
+    return {.kernel = (norm_ == Norm::kDot && !by_products_ ? CodeKernelsFor(Norm::kL2) : *kernels_).score_floats,
+            .words = words};
   }
-  Sight sight{.kernel = kernels_->score_apart, .words = words, .coded = rows_.coded[node]};
+  Sight sight{
+      .kernel = by_products_ ? kernels_->score : kernels_->score_apart, .words = words, .coded = rows_.coded[node]};
   if (norm_ == Norm::kL1) {
     sight.coded.step = -2;
     return sight;
@@ -43,7 +45,8 @@ Sight NodeTable::SightOf(uint32_t node, Buffer<uint32_t>& room) const {
   const Rounding rounding = kernels_->to_query({words, rows_.stride}, room.data());
   const float step = sight.coded.step * (kernels_->query_range < 127 ? 2.0F : 1.0F);
   sight.first_match = -128 * rounding.sum;
-  sight.coded = {.step = -2 * step, .bias = step * (step * static_cast<float>(rounding.squares))};
+  sight.coded = by_products_ ? Coded{.step = -step}
+                             : Coded{.step = -2 * step, .bias = step * (step * static_cast<float>(rounding.squares))};
   return sight;
 }
 

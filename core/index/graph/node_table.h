@@ -18,12 +18,19 @@ class NodeTable {
 
   size_t size() const { return size_; }
   size_t row_bytes() const { return rows_.stride * sizeof(uint32_t); }
-  // What a length between two nodes must be raised to, to be their score.
-  int power() const { return norm_ == Norm::kL1 ? 1 : 2; }
+  // What a length between two nodes must be raised to, to be their score; 0 if that is no length.
+  int power() const { return by_products_ ? 0 : norm_ == Norm::kL1 ? 1 : 2; }
+
+  // Under dot, the same table with nodes that see each other by their negated products.
+  NodeTable ByProducts() const {
+    NodeTable table = *this;
+    table.by_products_ = true;
+    return table;
+  }
 
   // How a query sees the nodes, given its codes or its floats, whichever the table has. It refers to them.
   Sight SightOf(const CodeProbe& codes, const float* floats) const;
-  // How a node sees the others: by their length from it, under dot too. It refers to `room`.
+  // How a node sees the others: by their length from it, under dot too unless told otherwise. It refers to `room`.
   Sight SightOf(uint32_t node, Buffer<uint32_t>& room) const;
   // For codes under kL2 and kDot: the sight with its product along one axis scaled down. It refers to `room`.
   Sight Scale(Sight sight, size_t axis, float factor, Buffer<uint32_t>& room) const;
@@ -41,6 +48,7 @@ class NodeTable {
   const CodeKernels* kernels_;
   RowTable rows_;
   size_t size_;
+  bool by_products_ = false;
 };
 
 }  // namespace knn

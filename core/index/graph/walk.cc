@@ -22,8 +22,8 @@ void MakeRoom(Buffer<T>& values, size_t size) {
 
 }  // namespace
 
-Walk::Walk(const NodeTable& table, const Links& links, bool ring, IsWanted is_wanted)
-    : table_(table), links_(links), ring_(ring), is_wanted_(std::move(is_wanted)) {
+Walk::Walk(const NodeTable& table, std::span<const Links> layers, bool ring, IsWanted is_wanted)
+    : table_(table), layers_(layers), ring_(ring), is_wanted_(std::move(is_wanted)) {
   if (!spare_bits.empty()) {
     is_seen_ = std::move(spare_bits.back());
     spare_bits.pop_back();
@@ -106,7 +106,7 @@ KNN_WIDE bool Walk::Expand() {
   if (turn_ >= pool_size_) return false;
   const uint32_t node = NodeOf(pool_[turn_]);
   pool_[turn_++] |= kExpanded;
-  See(links_.slots(node));
+  for (const Links& links : layers_) See(links.slots(node));
   if (const uint32_t next = node + 1 == table_.size() ? 0 : node + 1; ring_) See({&next, 1});
   return true;
 }
@@ -125,7 +125,7 @@ KNN_WIDE void Walk::ScoreUpTo(size_t end) {
 
 void Walk::Admit(std::span<Ranked> entrants) {
   for (Ranked& entrant : entrants) {
-    Prefetch(links_.slots(NodeOf(entrant)));
+    Prefetch(layers_.front().slots(NodeOf(entrant)));
     if (is_wanted_ && !is_wanted_(NodeOf(entrant))) entrant |= kUnwanted;
     wanted_count_ += (entrant & kUnwanted) == 0 ? 1 : 0;
   }

@@ -17,8 +17,9 @@ class Walk {
   using IsWanted = std::function<bool(uint32_t)>;
 
   // In a `ring`, each node also links to the next and the last to the first, so that every node can be reached from
-  // any. The table and the links must outlive the walk. Without `is_wanted`, all nodes are.
-  Walk(const NodeTable& table, const Links& links, bool ring, IsWanted is_wanted = nullptr);
+  // any. It follows the links of all the layers, which with the table must outlive the walk. Without `is_wanted`, all
+  // nodes are.
+  Walk(const NodeTable& table, std::span<const Links> layers, bool ring, IsWanted is_wanted = nullptr);
   Walk(const Walk&) = delete;
   Walk& operator=(const Walk&) = delete;
   ~Walk();
@@ -48,7 +49,7 @@ class Walk {
   void Admit(std::span<Ranked> entrants);
 
   const NodeTable& table_;
-  const Links& links_;
+  std::span<const Links> layers_;
   MergeKernel merge_ = BestMergeKernel();
   bool ring_;
   IsWanted is_wanted_;

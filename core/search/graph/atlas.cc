@@ -37,7 +37,9 @@ Atlas::Atlas(const Embedding& rows, const Nodes& nodes, const Coding& coding,
   const size_t axes = codes_.frame.axes();
   const size_t float_stride = (axes + 15) / 16 * 16;
   if (float_stride * sizeof(float) > PaddedAxes(axes)) {
-    const Exam exam(codes_, rows, nodes.firsts, kExamQueries, kExamK);
+    std::vector<uint32_t> asked(kExamQueries);
+    std::iota(asked.begin(), asked.end(), nodes.firsts.size() / 2);
+    const Exam exam(codes_, rows, nodes.firsts, std::move(asked), kExamK);
     for (size_t size = kCacheLine; projected && size <= projected->projection.size(); size += kCacheLine) {
       UsePrefixes(
           {.projection = projected->projection, .table = coding.EncodePrefixes(*projected, size, nodes.firsts)});

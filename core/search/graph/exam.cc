@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "core/search/graph/sifter.h"
-#include "core/search/trial.h"
 
 namespace knn {
 namespace {
@@ -28,14 +28,14 @@ std::vector<Exam::Neighbor> Place(const Measured& measured, size_t most_k) {
 
 }  // namespace
 
-Exam::Exam(const CodedRows& codes, const Embedding& rows, std::span<const uint32_t> firsts, size_t count, size_t most_k)
-    : positions_(count * rows.space().axis_count()), neighbors_(count) {
+Exam::Exam(const CodedRows& codes, const Embedding& rows, std::span<const uint32_t> firsts, std::vector<uint32_t> nodes,
+           size_t most_k)
+    : nodes_(std::move(nodes)), positions_(nodes_.size() * rows.space().axis_count()), neighbors_(nodes_.size()) {
+  const size_t count = nodes_.size();
   const size_t axes = rows.space().axis_count();
-  for (const RowRef ref : Spread(firsts.size(), count)) {
-    nodes_.push_back(ref.row);
-    asks_.push_back(
-        {.query = rows.LocateQuery(firsts[ref.row], std::span(positions_).subspan(asks_.size() * axes, axes)),
-         .bound = std::numeric_limits<double>::infinity()});
+  for (const uint32_t node : nodes_) {
+    asks_.push_back({.query = rows.LocateQuery(firsts[node], std::span(positions_).subspan(asks_.size() * axes, axes)),
+                     .bound = std::numeric_limits<double>::infinity()});
   }
   const Copies none(firsts.size());
   RowMask all(rows.size(), [&](size_t row) { return row < firsts.size(); });
@@ -77,7 +77,7 @@ Exam::Exam(const CodedRows& codes, const Embedding& rows, std::span<const uint32
 }
 
 void Exam::Mark(size_t ask, std::span<const uint32_t> found, std::vector<uint32_t>& places) const {
-  const std::span<const Neighbor> near = neighbors(ask);
+  const std::span<const Neighbor> near = neighbors_[ask];
   places.clear();
   for (const uint32_t node : found) {
     const auto at = std::ranges::lower_bound(near, node, {}, &Neighbor::node);

@@ -15,14 +15,13 @@ class Exam {
     uint32_t place;  // The number of nodes that are strictly nearer.
   };
 
-  // `codes` has a row for each of over `most_k` nodes, and node i is at row firsts[i] of `rows`, which must outlive the
-  // exam.
-  Exam(const CodedRows& codes, const Embedding& rows, std::span<const uint32_t> firsts, size_t count, size_t most_k);
+  // The queries are `nodes`. `codes` has a row for each of over `most_k` nodes, and node i is at row firsts[i] of
+  // `rows`, which must outlive the exam.
+  Exam(const CodedRows& codes, const Embedding& rows, std::span<const uint32_t> firsts, std::vector<uint32_t> nodes,
+       size_t most_k);
 
   std::span<const Ask> asks() const { return asks_; }
   uint32_t node(size_t ask) const { return nodes_[ask]; }
-  // The most_k nearest and those that tie with them, by node.
-  std::span<const Neighbor> neighbors(size_t ask) const { return neighbors_[ask]; }
   // Writes the places of those of `found` that are neighbours, in order.
   void Mark(size_t ask, std::span<const uint32_t> found, std::vector<uint32_t>& places) const;
 
@@ -33,7 +32,7 @@ class Exam {
   std::vector<uint32_t> nodes_;
   Buffer<double> positions_;
   std::vector<Ask> asks_;
-  std::vector<std::vector<Neighbor>> neighbors_;
+  std::vector<std::vector<Neighbor>> neighbors_;  // The most_k nearest and those that tie with them, by node.
   float error_share_ = 1;
 };
 

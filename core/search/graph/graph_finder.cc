@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "core/search/graph/sifter.h"
@@ -14,6 +13,11 @@ namespace {
 constexpr size_t kFirstInRange = 30;
 // The work of seeing a node, besides that of its row's cache lines.
 constexpr uint64_t kSeenWork = 12;
+// A walk gives way to a scan at this many times its usual size.
+constexpr size_t kOverrun = 8;
+// An untypical walk: how many times the exam's length, and how many wanted nodes fewer than chance would put first.
+constexpr float kRemote = 1.1F;
+constexpr double kCrowd = 12;
 
 }  // namespace
 
@@ -29,10 +33,17 @@ std::optional<size_t> GraphFinder::WidthFor(size_t k, std::optional<double> reca
   const std::optional<size_t> width =
       is_fixed ? std::max<size_t>(settings_.search_width(), k) : widths_.For(k, recall.value_or(settings_.recall()));
   if (!width) return std::nullopt;
-  const auto nodes = static_cast<double>(graph_.keyed.keys.size());
-  // A node costs a walk about twice what it costs a scan.
-  const double seen = widths_.SeenAt(static_cast<size_t>(static_cast<double>(*width) / wanted_share));
-  return 2 * seen < nodes * wanted_share ? width : std::nullopt;
+  const auto kept = static_cast<size_t>(static_cast<double>(*width) / wanted_share);
+  return widths_.BeatsScan(kept, static_cast<double>(graph_.keyed.keys.size()) * wanted_share) ? width : std::nullopt;
+}
+
+bool GraphFinder::IsTypical(const Arrival& arrival, double wanted_share) const {
+  const auto first = std::ranges::find(arrival.pool, arrival.found.front(), NodeOf);
+  if (static_cast<double>(first - arrival.pool.begin()) * wanted_share > kCrowd) return false;
+  // A product is no length.
+  const Ruler ruler = graph_.atlas.codes().frame.ruler();
+  return ruler.norm == Norm::kDot ||
+         ScoreOf(*first) <= widths_.trials.back().remote * (ruler.norm == Norm::kL2 ? kRemote * kRemote : kRemote);
 }
 
 void GraphFinder::Propose(const Pass& pass, Workspace& workspace) const {
@@ -43,12 +54,7 @@ void GraphFinder::Propose(const Pass& pass, Workspace& workspace) const {
   const size_t node_work = kSeenWork + graph_.atlas.table().row_bytes() / 16;
   const std::optional<size_t> full_width = WidthFor(pass.k, pass.recall, share);
 
-  // The widths say nothing of a query that is twice as far from every node as the exam's were. A lone point may be
-  // near.
-  const bool is_guarded =
-      graph_.atlas.codes().frame.ruler().norm != Norm::kDot && (pass.recall || settings_.has_recall());
-  const float remote = is_guarded ? std::ldexp(widths_.trials.back().remote, graph_.atlas.table().power())
-                                  : std::numeric_limits<float>::infinity();
+  const bool has_target = pass.recall || settings_.has_recall();
 
   Buffer<uint32_t> room;
   const std::vector<Sight> sights = graph_.atlas.SightsOf(sifter.queries(), pass.asks.size(), room);
@@ -60,7 +66,12 @@ void GraphFinder::Propose(const Pass& pass, Workspace& workspace) const {
     const std::optional<size_t> width = ks[i] == pass.k ? full_width : WidthFor(k, pass.recall, share);
     // The codes tell nothing of a query that is too far out to have a radius.
     if (width && std::isfinite(sifter.queries().full(i).coded.radius)) {
-      trips.push_back({.query = i, .sight = sights[i], .width = *width, .most_seen = pass.mask.count()});
+      const auto kept = static_cast<size_t>(static_cast<double>(*width) / share);
+      trips.push_back({.query = i,
+                       .sight = sights[i],
+                       .width = *width,
+                       .most_seen = static_cast<size_t>(kOverrun * widths_.SeenAt(kept)),
+                       .most_kept = kOverrun * (kept + 32)});
     } else {
       scanned.push_back(i);
     }
@@ -71,7 +82,7 @@ void GraphFinder::Propose(const Pass& pass, Workspace& workspace) const {
       workspace.effort.distances += arrival.seen;
       workspace.effort.work += arrival.seen * node_work;
       const size_t i = trip.query;
-      if (arrival.found.empty() || arrival.nearest > remote) return scanned.push_back(i);
+      if (arrival.found.empty() || (has_target && !IsTypical(arrival, share))) return scanned.push_back(i);
       if (sifter.Sift(i, arrival.found, error_share_) >= ks[i] && ks[i] < pass.k) plan(i, 4 * ks[i]);
     });
   }

@@ -26,6 +26,10 @@ class GraphFinder final : public Finder {
   std::optional<size_t> WidthFor(size_t k, std::optional<double> recall, double wanted_share) const;
 
  private:
+  // Whether the widths hold for a walk. They say nothing of one whose wanted nodes are farther off than the exam's
+  // were, or lie behind a crowd of others, as the way there may not be the way to the nearest.
+  bool IsTypical(const Arrival& arrival, double wanted_share) const;
+
   Graph graph_;
   Copies copies_;
   Widths widths_;

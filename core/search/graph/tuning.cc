@@ -31,7 +31,7 @@ Widths::Trial TryWidth(const Graph& graph, const Exam& exam, size_t width) {
         exam.Mark(first + trip.query, arrival.found, places);
         Widths::Trial& one = each[first + trip.query];
         one.seen = static_cast<double>(arrival.seen);
-        one.remote = arrival.nearest;
+        if (!arrival.pool.empty()) one.remote = ScoreOf(arrival.pool[std::min<size_t>(arrival.pool.size(), 10) - 1]);
         std::ranges::transform(Widths::kKs, one.recalls.begin(), [&](size_t k) { return RecallOf(places, k); });
       });
     }
@@ -51,7 +51,7 @@ Widths::Trial TryWidth(const Graph& graph, const Exam& exam, size_t width) {
     trial.recalls[column] = 1 - missed / queries;
     trial.doubts[column] = std::sqrt(squares - missed * missed / queries) / queries;
   }
-  const auto high = each.begin() + count * 99 / 100;
+  const auto high = each.begin() + count * 199 / 200;
   std::ranges::nth_element(each, high, {}, &Widths::Trial::remote);
   trial.remote = high->remote;
   return trial;
@@ -62,8 +62,8 @@ Widths TryWidths(const Graph& graph, const Exam& exam, double recall) {
   const auto is_enough = [&](size_t k) { return widths.For(k, std::max(recall, kTriedRecall)).has_value(); };
   for (size_t width = kNarrowest; width <= kWidest; width += width / 2) {
     const Widths::Trial& trial = widths.trials.emplace_back(TryWidth(graph, exam, width));
-    if (2 * trial.seen > static_cast<double>(graph.keyed.keys.size()) || std::ranges::all_of(Widths::kKs, is_enough) ||
-        std::ranges::min(trial.recalls) == 1) {
+    if (!widths.BeatsScan(width, static_cast<double>(graph.keyed.keys.size())) ||
+        std::ranges::all_of(Widths::kKs, is_enough) || std::ranges::min(trial.recalls) == 1) {
       break;
     }
   }

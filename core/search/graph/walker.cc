@@ -15,7 +15,7 @@ constexpr size_t kWalkers = 4;
 class Walker {
  public:
   Walker(const Graph& graph, const NodeTable& table, const Walk::IsWanted& is_wanted)
-      : graph_(graph), table_(table), walk_(table, graph.keyed.links, /*ring=*/true, is_wanted) {
+      : graph_(graph), table_(table), walk_(table, graph.keyed.layers, /*ring=*/true, is_wanted) {
     nodes_.reserve(64);
   }
 
@@ -30,13 +30,12 @@ class Walker {
 
   void Step(OnArrival on_arrival) {
     if (branch_) return Descend();
-    const bool gave_up = walk_.seen_count() > trip_->most_seen;
+    const bool gave_up = walk_.seen_count() > trip_->most_seen || walk_.pool().size() > trip_->most_kept;
     if (!gave_up && walk_.Step()) return;
     walk_.ListWanted(nodes_);
     if (gave_up) nodes_.clear();
-    on_arrival(*std::exchange(trip_, nullptr), {.found = nodes_,
-                                                .seen = pivots_seen_ + walk_.seen_count(),
-                                                .nearest = walk_.pool().empty() ? 0 : ScoreOf(walk_.pool().front())});
+    on_arrival(*std::exchange(trip_, nullptr),
+               {.found = nodes_, .seen = pivots_seen_ + walk_.seen_count(), .pool = walk_.pool()});
   }
 
  private:

@@ -25,14 +25,16 @@ struct Trip {
   size_t query = 0;
   Sight sight = {};  // From the atlas.
   size_t width = 0;
-  size_t most_seen = SIZE_MAX;                    // It gives up once it has seen more nodes.
+  // It gives up once it has seen more nodes than this, or keeps more, wanted or not.
+  size_t most_seen = SIZE_MAX;
+  size_t most_kept = SIZE_MAX;
   std::optional<uint32_t> absent = std::nullopt;  // A node to do without.
 };
 
 struct Arrival {
-  std::span<const uint32_t> found;  // None if it gave up.
+  std::span<const uint32_t> found;  // From the nearest. None if it gave up.
   size_t seen;
-  float nearest;  // The least score that it saw, wanted or not.
+  std::span<const Ranked> pool;  // Those, and the nodes among them that are not wanted.
 };
 using OnArrival = absl::FunctionRef<void(const Trip& trip, const Arrival& arrival)>;
 

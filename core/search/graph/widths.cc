@@ -17,7 +17,8 @@ std::optional<double> WidthAt(std::span<const Widths::Trial> trials, size_t colu
   const auto enough =
       std::ranges::find_if(trials, [&](const Widths::Trial& trial) { return missed(trial) <= 1 - recall; });
   if (enough == trials.end()) return std::nullopt;
-  if (enough == trials.begin()) return enough->width;
+  // A cliff, as where all queries have one answer, could be anywhere between the two.
+  if (enough == trials.begin() || 10 * missed(*enough) < missed(enough[-1])) return enough->width;
   return Along(enough[-1].width, enough->width, ShareOfWay(missed(enough[-1]), 1 - recall, missed(*enough)));
 }
 
@@ -41,6 +42,11 @@ std::optional<size_t> Widths::For(size_t k, double recall) const {
 double Widths::SeenAt(size_t width) const {
   const auto wider = std::ranges::lower_bound(trials.begin(), trials.end() - 1, width, {}, &Trial::width);
   return wider->seen * static_cast<double>(width) / static_cast<double>(wider->width);
+}
+
+// A node costs a walk a few times what it costs a scan, and more as the pool to merge it into grows.
+bool Widths::BeatsScan(size_t width, double nodes) const {
+  return (3 + static_cast<double>(width) / 128) * SeenAt(width) < nodes;
 }
 
 }  // namespace knn
