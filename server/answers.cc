@@ -106,9 +106,7 @@ absl::StatusOr<Found> FindNeighbors(Snapshot snapshot, const Request& request, E
 
 absl::StatusOr<v1::Weighting> ChooseWeighting(const Snapshot& snapshot, const v1::Weighting& asked) {
   const v1::CollectionSpec& spec = snapshot.schema().spec();
-  if (asked.kind_case() == v1::Weighting::KIND_NOT_SET) return spec.default_weighting();
-  KNN_RETURN_IF_ERROR(CheckWeighting(asked, spec.metric()));
-  return asked;
+  return knn::ChooseWeighting(asked, spec.default_weighting(), spec.metric());
 }
 
 absl::StatusOr<ClassWeights> ChooseClassWeights(const Snapshot& snapshot, const v1::ClassifyRequest& request) {

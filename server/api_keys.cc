@@ -18,9 +18,10 @@ namespace {
 
 constexpr size_t kShortestKey = 16;
 constexpr std::string_view kScheme = "Bearer ";
-constexpr auto kReaders = std::to_array<std::string_view>(
-    {"GetCollection", "ListCollections", "WaitCollection", "GetPoints", "ListPoints", "Search", "Classify", "Regress",
-     "SearchStream", "ClassifyStream", "RegressStream", "BackupCollection"});
+constexpr auto kReaders =
+    std::to_array<std::string_view>({"GetCollection", "ListCollections", "WaitCollection", "GetPoints", "ListPoints",
+                                     "Search", "Classify", "Regress", "SearchStream", "ClassifyStream", "RegressStream",
+                                     "BackupCollection", "Evaluate", "Tune", "Diagnose", "MapBoundary"});
 
 }  // namespace
 

@@ -1,12 +1,14 @@
 #include "server/services.h"
 
 #include "core/data/status.h"
+#include "core/parallel/spare_core.h"
 #include "knn/v1/collection_service.grpc.pb.h"
 #include "knn/v1/point_service.grpc.pb.h"
 #include "knn/v1/query_service.grpc.pb.h"
 #include "server/answers.h"
 #include "server/backup_service.h"
 #include "server/dispatcher.h"
+#include "server/learning_service.h"
 #include "server/pages.h"
 
 namespace knn {
@@ -21,7 +23,10 @@ class Collections final : public v1::CollectionService::Service {
   grpc::Status CreateCollection(ServerContext* context, const v1::CreateCollectionRequest* request,
                                 v1::CreateCollectionResponse* response) override {
     return dispatcher_.Call("CreateCollection", context, request->collection(), [&](const IsCancelled&) {
-      const auto created = dispatcher_.catalog().Create(request->collection(), request->spec());
+      Catalog& catalog = dispatcher_.catalog();
+      const auto created = request->has_fit() ? catalog.Create(request->collection(),
+                                                               Seed{.spec = request->spec(), .fit = request->fit()})
+                                              : catalog.Create(request->collection(), request->spec());
       if (created.ok()) *response->mutable_collection() = (*created)->Describe(/*in_full=*/true);
       return created.status();
     });
@@ -171,6 +176,7 @@ class Queries final : public v1::QueryService::Service {
   grpc::Status Ask(std::string_view method, ServerContext* context, const Request& request, Response& response) {
     return dispatcher_.CallOn(
         method, context, request.collection(), [&](Collection& found, const IsCancelled& is_cancelled) {
+          NoteQuery();
           const absl::StatusOr<QueryWork> work = Answer(*found.SnapshotForQueries(), request, response, is_cancelled);
           if (work.ok()) dispatcher_.telemetry().OnQueries(found.name(), *work);
           return work.status();
@@ -206,7 +212,7 @@ std::vector<std::shared_ptr<grpc::Service>> MakeServices(const ApiKeys* keys, Ca
                                                          StreamTable* streams) {
   const Dispatcher dispatcher(keys, catalog, telemetry, streams);
   return {std::make_shared<Collections>(dispatcher), std::make_shared<PointCalls>(dispatcher),
-          std::make_shared<Queries>(dispatcher), MakeBackupService(dispatcher)};
+          std::make_shared<Queries>(dispatcher), MakeBackupService(dispatcher), MakeLearningService(dispatcher)};
 }
 
 }  // namespace knn

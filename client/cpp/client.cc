@@ -1,4 +1,4 @@
-// The calls on collections and points. Queries are in queries.cc, and backups in backup.cc.
+// The calls on collections and points. Queries, backups and learning have files of their own.
 #include "client/cpp/client.h"
 
 #include <algorithm>
@@ -105,9 +105,11 @@ std::string NewRequestId() {
 
 Client::Client(Options options) : transport_(std::make_shared<Transport>(std::move(options))) {}
 
-absl::StatusOr<v1::Collection> Client::CreateCollection(const std::string& name, const v1::CollectionSpec& spec) const {
+absl::StatusOr<v1::Collection> Client::CreateCollection(const std::string& name, const v1::CollectionSpec& spec,
+                                                        const std::optional<v1::Fit>& fit) const {
   auto request = RequestFor<v1::CreateCollectionRequest>(name);
   *request.mutable_spec() = spec;
+  if (fit) *request.mutable_fit() = *fit;
   return CallForCollection<v1::CreateCollectionResponse>(*transport_, "CollectionService/CreateCollection", request);
 }
 

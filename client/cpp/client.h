@@ -14,6 +14,7 @@
 #include "client/cpp/options.h"
 #include "knn/v1/backup_service.pb.h"
 #include "knn/v1/collection_service.pb.h"
+#include "knn/v1/learning_service.pb.h"
 #include "knn/v1/point_service.pb.h"
 #include "knn/v1/query_service.pb.h"
 
@@ -34,6 +35,12 @@ using BackupSink = std::function<absl::Status(std::string_view bytes)>;
 
 // Puts the next bytes of a backup at the start of `buffer` and returns their number, which is 0 only at the end.
 using BackupSource = std::function<absl::StatusOr<size_t>(std::span<char> buffer)>;
+
+// Hears how far a learning call has come.
+using ProgressSink = std::function<absl::Status(const v1::JobProgress& progress)>;
+
+// Takes the next predicted labels.
+using LabelSink = std::function<absl::Status(const v1::PredictedLabels& predictions)>;
 
 // An open stream of queries, which saves the cost of starting a call for each. It is not retried, and it ends at the
 // server's first error, which every later Ask returns. Not thread-safe.
@@ -67,7 +74,9 @@ class Client {
  public:
   explicit Client(Options options = {});
 
-  absl::StatusOr<v1::Collection> CreateCollection(const std::string& name, const v1::CollectionSpec& spec) const;
+  // With a fit, as another collection of the same settings has it, the new one keeps that, frozen.
+  absl::StatusOr<v1::Collection> CreateCollection(const std::string& name, const v1::CollectionSpec& spec,
+                                                  const std::optional<v1::Fit>& fit = std::nullopt) const;
   absl::StatusOr<v1::Collection> GetCollection(const std::string& name) const;
   // Every collection, in the order of their names.
   absl::StatusOr<std::vector<v1::Collection>> ListCollections() const;
@@ -118,6 +127,23 @@ class Client {
                         const ReplySink<v1::ClassifyResponse>& sink) const;
   absl::Status Regress(const v1::RegressRequest& settings, const QuerySource& source,
                        const ReplySink<v1::RegressResponse>& sink) const;
+
+  // The learning calls. Their callbacks run on the calling thread, and an error from one cancels the call and is
+  // returned. The timeout is for each message, and none is retried.
+  absl::StatusOr<v1::Evaluation> Evaluate(const v1::EvaluateRequest& request,
+                                          const ProgressSink& watch = nullptr) const;
+  absl::StatusOr<v1::Tuning> Tune(const v1::TuneRequest& request, const ProgressSink& watch = nullptr) const;
+  absl::StatusOr<v1::Resampling> Condense(const v1::CondenseRequest& request,
+                                          const ProgressSink& watch = nullptr) const;
+  absl::StatusOr<v1::Resampling> Edit(const v1::EditRequest& request, const ProgressSink& watch = nullptr) const;
+  absl::StatusOr<v1::Resampling> Balance(const v1::BalanceRequest& request, const ProgressSink& watch = nullptr) const;
+  absl::StatusOr<v1::ProjectionReport> FitProjection(const v1::FitProjectionRequest& request,
+                                                     const ProgressSink& watch = nullptr) const;
+  absl::StatusOr<v1::Diagnosis> Diagnose(const v1::DiagnoseRequest& request, const ProgressSink& watch = nullptr) const;
+  absl::StatusOr<v1::LabelFilling> FillLabels(const v1::FillLabelsRequest& request, const LabelSink& sink,
+                                              const ProgressSink& watch = nullptr) const;
+  absl::StatusOr<v1::BoundaryMap> MapBoundary(const v1::MapBoundaryRequest& request,
+                                              const ProgressSink& watch = nullptr) const;
 
   // A stream connects at its first Ask, and may outlive the client.
   SearchStream OpenSearchStream() const { return SearchStream(transport_); }

@@ -5,7 +5,6 @@
 #include <limits>
 #include <utility>
 
-#include "core/collection/checks.h"
 #include "core/collection/fit_check.h"
 #include "core/collection/write.h"
 #include "core/data/point_messages.h"
@@ -13,6 +12,7 @@
 #include "core/features/lsh_spec.h"
 #include "core/features/spec.h"
 #include "core/parallel/parallel_for.h"
+#include "core/search/checks.h"
 #include "core/search/id_cursor.h"
 #include "core/store/stored_points.h"
 #include "knn/v1/limits.h"

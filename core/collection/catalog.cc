@@ -146,22 +146,34 @@ absl::StatusOr<std::shared_ptr<Collection>> Catalog::Create(const std::string& n
 
 absl::StatusOr<std::shared_ptr<Collection>> Catalog::Restore(const std::string& name, ByteSource backup,
                                                              const IsCancelled& is_cancelled) {
+  return Install(name, is_cancelled, [&](Ledger ledger) { return ReadBackup(name, backup, std::move(ledger)); });
+}
+
+absl::StatusOr<std::shared_ptr<Collection>> Catalog::Create(const std::string& name, Seed seed,
+                                                            const IsCancelled& is_cancelled) {
+  return Install(name, is_cancelled, [&](Ledger ledger) { return Plant(name, std::move(seed), std::move(ledger)); });
+}
+
+absl::Status Catalog::CheckFree(const std::string& name) const {
   KNN_RETURN_IF_ERROR(CheckName("collection name", name));
-  {
-    const std::lock_guard lock(mutex_);
-    KNN_RETURN_IF_ERROR(CheckRoomFor(name));
-  }
+  const std::lock_guard lock(mutex_);
+  return CheckRoomFor(name);
+}
+
+absl::StatusOr<std::shared_ptr<Collection>> Catalog::Install(const std::string& name, const IsCancelled& is_cancelled,
+                                                             absl::FunctionRef<absl::StatusOr<State>(Ledger)> fill) {
+  KNN_RETURN_IF_ERROR(CheckFree(name));
   const std::string database = NewDatabaseName(name);
   const StorageWatch watch{&observer_, name};
   absl::StatusOr<std::unique_ptr<Database>> draft = watch.Draft(store_, database);
-  absl::StatusOr<State> state = draft.ok() ? ReadBackup(name, backup, Ledger(*std::move(draft))) : draft.status();
+  absl::StatusOr<State> state = draft.ok() ? fill(Ledger(*std::move(draft))) : draft.status();
   ReleaseFreeMemory();
 
   const std::lock_guard change_lock(change_mutex_);
   if (!state.ok()) return Add(name, database, state.status());
   // The name may have been taken meanwhile.
   absl::Status made =
-      is_cancelled && is_cancelled() ? absl::CancelledError("the restore was cancelled") : CheckRoomFor(name);
+      is_cancelled && is_cancelled() ? absl::CancelledError("the call was cancelled") : CheckRoomFor(name);
   if (made.ok()) made = watch.Report(store_.Publish(database));
   return Add(name, database, made, *std::move(state));
 }

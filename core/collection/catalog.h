@@ -8,6 +8,7 @@
 
 #include "core/collection/backup_file.h"
 #include "core/collection/collection.h"
+#include "core/collection/seed.h"
 #include "core/store/aliases.h"
 #include "core/store/store.h"
 
@@ -26,6 +27,11 @@ class Catalog {
   // waits for that. An error leaves nothing behind.
   absl::StatusOr<std::shared_ptr<Collection>> Restore(const std::string& name, ByteSource backup,
                                                       const IsCancelled& is_cancelled = nullptr);
+  // The same from a seed.
+  absl::StatusOr<std::shared_ptr<Collection>> Create(const std::string& name, Seed seed,
+                                                     const IsCancelled& is_cancelled = nullptr);
+  // Refuses a name that a new collection could not take now.
+  absl::Status CheckFree(const std::string& name) const;
   // By its name or an alias. Otherwise NOT_FOUND, or why the collection could not be opened.
   absl::StatusOr<std::shared_ptr<Collection>> Find(const std::string& name) const;
   // Calls that already hold the collection can still read it.
@@ -48,6 +54,9 @@ class Catalog {
   Catalog(Store* store, const CollectionOptions& options, Observer* observer)
       : store_(*store), options_(options), observer_(*observer) {}
 
+  // Lists a new collection once `fill` has stored all of it and built its state.
+  absl::StatusOr<std::shared_ptr<Collection>> Install(const std::string& name, const IsCancelled& is_cancelled,
+                                                      absl::FunctionRef<absl::StatusOr<State>(Ledger)> fill);
   Entry OpenEntry(const std::string& name, const std::string& database, std::optional<State> stored = std::nullopt);
   absl::StatusOr<Entry> FindEntry(const std::string& name) const;
   // These three need change_mutex_ or mutex_.

@@ -40,8 +40,9 @@ Collection::Collection(std::string name, std::unique_ptr<Journal> journal, const
 }
 
 template <typename Request>
-absl::StatusOr<store::v1::Receipt> Collection::Commit(const Request& request) {
+absl::StatusOr<store::v1::Receipt> Collection::Commit(const Request& request, bool only_unlabeled) {
   KNN_ASSIGN_OR_RETURN(Write write, Write::Read(snapshot()->space().shared_schema(), request));
+  write.only_unlabeled = only_unlabeled;
   absl::StatusOr<store::v1::Receipt> receipt = journal_->Commit(std::move(write));
   if (builder_) builder_->NoteWrite();
   return receipt;
@@ -64,6 +65,19 @@ absl::Status Collection::Update(const v1::UpdatePointsRequest& request, v1::Upda
   KNN_ASSIGN_OR_RETURN(const store::v1::Receipt receipt, Commit(request));
   response.set_updated_count(receipt.removed_count());
   return absl::OkStatus();
+}
+
+absl::StatusOr<size_t> Collection::UpdateUnlabeled(const v1::UpdatePointsRequest& request,
+                                                   const IsCancelled& is_cancelled) {
+  if (builder_ && !builder_->WaitForRoom(is_cancelled)) return absl::CancelledError("the write was cancelled");
+  KNN_ASSIGN_OR_RETURN(const store::v1::Receipt receipt, Commit(request, /*only_unlabeled=*/true));
+  return receipt.removed_count();
+}
+
+absl::Status Collection::ReplaceFit(const Schema& made_under, const v1::Fit& fit) {
+  absl::Status status = journal_->ReplaceFit(made_under, fit);
+  if (builder_) builder_->NoteWrite();
+  return status;
 }
 
 absl::Status Collection::Alter(const v1::UpdateCollectionRequest& request) {

@@ -28,10 +28,15 @@ class Collection {
                       const IsCancelled& is_cancelled = nullptr);
   absl::Status Update(const v1::UpdatePointsRequest& request, v1::UpdatePointsResponse& response,
                       const IsCancelled& is_cancelled = nullptr);
+  // Updates only the points that are there and have no label, and returns their number.
+  absl::StatusOr<size_t> UpdateUnlabeled(const v1::UpdatePointsRequest& request,
+                                         const IsCancelled& is_cancelled = nullptr);
   absl::Status Delete(const v1::DeletePointsRequest& request, v1::DeletePointsResponse& response);
 
   // Returns once the new settings are stored and in use.
   absl::Status Alter(const v1::UpdateCollectionRequest& request);
+  // The same for a fit with a projection, which was made under that schema, or an empty one to have none.
+  absl::Status ReplaceFit(const Schema& made_under, const v1::Fit& fit);
 
   // Everything about it at one moment, between two writes. Never waits.
   std::shared_ptr<const State> state() const { return journal_->state(); }
@@ -53,7 +58,7 @@ class Collection {
 
  private:
   template <typename Request>
-  absl::StatusOr<store::v1::Receipt> Commit(const Request& request);
+  absl::StatusOr<store::v1::Receipt> Commit(const Request& request, bool only_unlabeled = false);
 
   const std::string name_;
   const CollectionOptions options_;

@@ -7,6 +7,7 @@
 
 #include "core/data/status.h"
 #include "core/features/fit.h"
+#include "core/features/projector.h"
 #include "core/features/space.h"
 #include "knn/v1/limits.h"
 
@@ -76,7 +77,7 @@ absl::Status CheckWhitening(const v1::Fit& fit, size_t axes) {
 absl::Status CheckFit(const std::shared_ptr<const Schema>& schema, const v1::Fit& fit, uint64_t sequence) {
   const size_t size = fit.ByteSizeLong();
   if (size == 0) return absl::OkStatus();  // None has been made.
-  if (!NeedsFit(*schema)) return Invalid("these features take none");
+  if (!NeedsFit(*schema) && !fit.has_projection()) return Invalid("these features take none");
   v1::Fit known = fit;
   known.DiscardUnknownFields();
   if (known.ByteSizeLong() != size) return Invalid("it has a part that this server does not know");
@@ -84,6 +85,12 @@ absl::Status CheckFit(const std::shared_ptr<const Schema>& schema, const v1::Fit
     return Invalid("its version is {}; expected 1 to {}, the number of writes", fit.version(), sequence);
   }
   KNN_RETURN_IF_ERROR(CheckFeatures(*schema, fit));
+  if (fit.has_projection()) {
+    if (!fit.frozen()) return Invalid("it has a projection, but is not frozen");
+    known.clear_projection();
+    const absl::Status status = CheckProjection(*schema, fit.projection(), Space(schema, known).input_count());
+    if (!status.ok()) return absl::InvalidArgumentError(status.message());
+  }
   return CheckWhitening(fit, FitsCovariance(*schema) ? Space(schema, std::move(known)).axis_count() : 0);
 }
 

@@ -4,10 +4,11 @@
 #include <chrono>
 #include <utility>
 
-#include "core/collection/checks.h"
 #include "core/data/status.h"
 #include "core/features/fit.h"
+#include "core/features/projector.h"
 #include "core/features/spec.h"
+#include "core/search/checks.h"
 
 namespace knn {
 namespace {
@@ -27,6 +28,23 @@ store::v1::Progress ProgressOf(const State& state) {
 absl::Status Unsuited(const absl::Status& error) {
   if (error.ok()) return error;
   return absl::FailedPreconditionError("the points do not suit the new settings: " + std::string(error.message()));
+}
+
+absl::StatusOr<std::shared_ptr<const Schema>> SchemaAfter(const Snapshot& snapshot,
+                                                          const v1::UpdateCollectionRequest& request) {
+  KNN_ASSIGN_OR_RETURN(v1::CollectionSpec spec, UpdateSpec(snapshot.schema().spec(), request));
+  const auto schema = std::make_shared<const Schema>(std::move(spec));
+  if (const v1::Fit& fit = snapshot.space().fit(); fit.has_projection()) {
+    KNN_RETURN_IF_ERROR(CheckSteps(*schema, fit.projection().steps()));
+    if (!SharesFit(snapshot.schema(), *schema) || (request.has_freeze_fit() && !request.freeze_fit())) {
+      return absl::FailedPreconditionError(
+          "the projection was learned under this fit and its scaling; remove the projection first");
+    }
+  } else if (request.freeze_fit() && (!NeedsFit(*schema) || snapshot.count() == 0)) {
+    return absl::FailedPreconditionError(NeedsFit(*schema) ? "there are no points to make a fit of"
+                                                           : "there is no fit to freeze, as these features need none");
+  }
+  return schema;
 }
 
 }  // namespace
@@ -162,26 +180,39 @@ std::optional<uint64_t> Journal::Build(absl::FunctionRef<std::optional<BuildPlan
 }
 
 absl::Status Journal::Alter(const v1::UpdateCollectionRequest& request) {
+  return Alter([&](const State& state) { return SchemaAfter(state.snapshot, request); },
+               [&](State& state, const std::shared_ptr<const Schema>& schema) {
+                 state.Alter(schema, request.has_freeze_fit() ? std::optional(request.freeze_fit()) : std::nullopt);
+               });
+}
+
+absl::Status Journal::ReplaceFit(const Schema& made_under, const v1::Fit& fit) {
+  const auto plan = [&](const State& state) -> absl::StatusOr<std::shared_ptr<const Schema>> {
+    const Schema& now = state.snapshot.schema();
+    if (fit.has_projection() && !(SharesFit(made_under, now) && CheckSteps(now, fit.projection().steps()).ok())) {
+      return absl::AbortedError("the collection's scaling or metric was changed meanwhile; try again");
+    }
+    return state.snapshot.space().shared_schema();
+  };
+  return Alter(plan, [&](State& state, const std::shared_ptr<const Schema>& /*schema*/) { state.ReplaceFit(fit); });
+}
+
+absl::Status Journal::Alter(PlanChange plan, MakeChange make) {
   const std::lock_guard build_lock(build_mutex_);
   while (true) {
-    const absl::StatusOr<bool> done = TryToAlter(request);
+    const absl::StatusOr<bool> done = TryToAlter(plan, make);
     if (done.ok() && !*done) continue;
     CacheGraph();
     return done.status();
   }
 }
 
-absl::StatusOr<bool> Journal::TryToAlter(const v1::UpdateCollectionRequest& request) {
+absl::StatusOr<bool> Journal::TryToAlter(PlanChange plan, MakeChange make) {
   std::unique_lock write_lock(write_mutex_);
   KNN_RETURN_IF_ERROR(CheckOpen());
   if (unsure_) KNN_RETURN_IF_ERROR(Recover());
   State next = *state();
-  KNN_ASSIGN_OR_RETURN(v1::CollectionSpec spec, UpdateSpec(next.snapshot.schema().spec(), request));
-  const auto schema = std::make_shared<const Schema>(std::move(spec));
-  if (request.freeze_fit() && (!NeedsFit(*schema) || next.snapshot.count() == 0)) {
-    return absl::FailedPreconditionError(NeedsFit(*schema) ? "there are no points to make a fit of"
-                                                           : "there is no fit to freeze, as these features need none");
-  }
+  KNN_ASSIGN_OR_RETURN(const std::shared_ptr<const Schema> schema, plan(next));
   replay_.emplace();
   write_lock.unlock();
 
@@ -192,7 +223,7 @@ absl::StatusOr<bool> Journal::TryToAlter(const v1::UpdateCollectionRequest& requ
     replay_.reset();
     return Unsuited(status);
   }
-  next.Alter(schema, request.has_freeze_fit() ? std::optional(request.freeze_fit()) : std::nullopt);
+  make(next, schema);
   const auto check = [&](const Change& change) {
     return change.upserts ? Unsuited(CheckValues(*change.upserts, *schema)) : absl::OkStatus();
   };

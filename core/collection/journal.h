@@ -38,6 +38,8 @@ class Journal {
 
   // Changes the settings in the same way, and returns once they are stored and published.
   absl::Status Alter(const v1::UpdateCollectionRequest& request);
+  // Likewise for State::ReplaceFit. ABORTED if the settings no longer suit a fit that was made under `made_under`.
+  absl::Status ReplaceFit(const Schema& made_under, const v1::Fit& fit);
 
   // Lets go of the database. Writes then fail with NOT_FOUND, and builds do nothing.
   void Close();
@@ -46,6 +48,10 @@ class Journal {
 
  private:
   enum class Doubt { kPoints, kSettings };
+
+  // Gives the schema that a change leads to from a state, or refuses the change.
+  using PlanChange = absl::FunctionRef<absl::StatusOr<std::shared_ptr<const Schema>>(const State&)>;
+  using MakeChange = absl::FunctionRef<void(State&, const std::shared_ptr<const Schema>&)>;
 
   struct Pending {
     Write write;
@@ -70,8 +76,9 @@ class Journal {
   // write_mutex_ held by `write_lock`, and with false if the build has been overtaken by a reload or by Close.
   absl::StatusOr<bool> Replay(State& built, std::unique_lock<std::mutex>& write_lock,
                               absl::FunctionRef<absl::Status(const Change&)> check);
+  absl::Status Alter(PlanChange plan, MakeChange make);
   // Returns false if it has been overtaken. Needs build_mutex_.
-  absl::StatusOr<bool> TryToAlter(const v1::UpdateCollectionRequest& request);
+  absl::StatusOr<bool> TryToAlter(PlanChange plan, MakeChange make);
 
   const std::string name_;
   Observer& observer_;

@@ -31,7 +31,7 @@ size_t State::Apply(const Change& change) {
   const size_t changed = change.upserts ? change.upserts->size() : removed;
   if (changed > 0) ++sequence;
   changed_rows += changed;
-  if (change.upserts && !has_new_category) {
+  if (change.upserts && !has_new_category && !snapshot.space().fit().frozen()) {
     has_new_category = Embedding(snapshot.space(), change.upserts->rows).HasUnseenCategory();
   }
   return removed;
@@ -44,16 +44,29 @@ void State::Build(BuildPlan plan) {
 
 void State::Alter(const std::shared_ptr<const Schema>& schema, std::optional<bool> freeze) {
   v1::Fit fit = snapshot.space().fit();
-  const bool frozen = NeedsFit(*schema) && freeze.value_or(fit.frozen());
+  const bool has_fit = NeedsFit(*schema) || fit.has_projection();
+  const bool frozen = has_fit && freeze.value_or(fit.frozen());
   const bool catches_up = frozen != fit.frozen() && fit.version() != sequence;
   if (NeedsFit(*schema) && (catches_up || !SharesFit(snapshot.schema(), *schema))) {
     ++sequence;
     return Refit(schema, frozen);
   }
-  if (!NeedsFit(*schema)) fit.Clear();
+  if (!has_fit) fit.Clear();
   fit.set_frozen(frozen);
   if (BuildSettings(snapshot.schema().spec()) == BuildSettings(schema->spec()))
     return snapshot.Relabel(schema, std::move(fit));
+  snapshot.Rebuild(schema, [&](const Rows& /*rows*/) { return fit; });
+}
+
+void State::ReplaceFit(v1::Fit fit) {
+  const std::shared_ptr<const Schema> schema = snapshot.space().shared_schema();
+  ++sequence;
+  if (!fit.features().empty()) {
+    fit.set_version(sequence);
+    fit.set_frozen(true);
+  } else if (NeedsFit(*schema)) {
+    return Refit(schema, /*frozen=*/false);
+  }
   snapshot.Rebuild(schema, [&](const Rows& /*rows*/) { return fit; });
 }
 

@@ -26,6 +26,8 @@ struct State {
   // Moves to a schema with the same features, whose metric suits the points, and rebuilds what that calls for. `freeze`
   // is as in UpdateCollection.
   void Alter(const std::shared_ptr<const Schema>& schema, std::optional<bool> freeze);
+  // Rebuilds everything under a fit that was made elsewhere, frozen; or for an empty one, under a fit of the points.
+  void ReplaceFit(v1::Fit fit);
 
   // Whether the fit has yet to see some writes. A fit's version is the sequence that it was made at.
   bool has_stale_fit() const;

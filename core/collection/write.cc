@@ -11,10 +11,10 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
-#include "core/collection/checks.h"
 #include "core/data/point_messages.h"
 #include "core/data/point_update.h"
 #include "core/data/status.h"
+#include "core/search/checks.h"
 #include "core/search/id_cursor.h"
 #include "core/store/stored_points.h"
 #include "knn/v1/limits.h"
@@ -184,6 +184,12 @@ absl::StatusOr<Record> Write::ApplyTo(State& state) {
       record.change.deletes.push_back(passed.points(*ref).ids[ref->row]);
   }
   const Schema& schema = state.snapshot.schema();
+  if (only_unlabeled) {
+    std::erase_if(updates, [&](const v1::PointUpdate& update) {
+      const std::optional<RowRef> ref = state.snapshot.Find(update.id());
+      return !ref || state.snapshot.points(*ref).labels.has(ref->row);
+    });
+  }
   if (!updates.empty()) {
     KNN_ASSIGN_OR_RETURN(upserts, Updated(state.snapshot, updates));
     encoded_upserts = EncodePoints(schema, *upserts);

@@ -32,6 +32,7 @@ struct Write {
   std::shared_ptr<const Schema> read_by;  // Of the upserts. The collection's may have changed since.
   bool insert_only = false;
   std::vector<v1::PointUpdate> updates;  // They become upserts of the whole points.
+  bool only_unlabeled = false;           // Updates pass over the points that have a label, or are gone.
   Change deletion;                       // If there are neither.
   std::optional<Filter> filter;          // If set, the points to delete.
   std::string request_id;

@@ -1,6 +1,7 @@
 #include "core/data/point_update.h"
 
 #include "core/data/status.h"
+#include "knn/v1/marks.h"
 
 namespace knn {
 
@@ -20,6 +21,7 @@ absl::Status CheckUpdate(const v1::PointUpdate& update) {
 }
 
 void ApplyUpdate(const v1::PointUpdate& update, v1::Point& point) {
+  if (update.has_label() || update.remove_label()) point.mutable_attributes()->erase(marks::kPredicted);
   if (update.has_label()) point.set_label(update.label());
   if (update.remove_label()) point.clear_label();
   if (!update.targets().empty() || update.remove_targets()) *point.mutable_targets() = update.targets();

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/data/wide.h"
+#include "core/features/projector.h"
 #include "core/metric/reference.h"
 #include "core/metric/sparse_reference.h"
 
@@ -34,26 +35,57 @@ Embedding::Embedding(const Space& space, const Rows& rows)
     for (size_t code = 0; code < dictionary.size(); ++code) axes_[slot].push_back(space.AxisOf(slot, dictionary[code]));
     axes_[slot].push_back(space.AxisOf(slot, std::nullopt));
   }
+  if (space.fit().has_projection()) ProjectAll();
 }
 
-KNN_WIDE void Embedding::Locate(size_t row, std::span<double> position) const {
+void Embedding::ProjectAll() {
+  const size_t axes = space_.axis_count();
+  const size_t components = ComponentCount(space_.fit().projection());
+  projected_.resize(size() * axes);
+  ParallelFor(size(), 1 + (size_t{1} << 18) / (space_.input_count() * axes), [&](size_t begin, size_t end) {
+    std::vector<double> inputs(space_.input_count());
+    for (size_t row = begin; row < end; ++row) {
+      const std::span<double> position = std::span(projected_).subspan(row * axes, axes);
+      Encode(row, inputs);
+      space_.Scale(inputs);
+      Project(space_.fit().projection(), inputs, position.first(components));
+      space_.Finish(position);
+    }
+  });
+}
+
+[[gnu::always_inline]] inline void Embedding::ReadNumbers(size_t row, std::span<double> values) const {
   if (rows_.vectors.empty()) {
     const std::span<const double> numbers = rows_.numbers_of(row);
     const std::span<const double> medians = space_.medians();
-    for (size_t i = 0; i < numbers.size(); ++i) position[i] = std::isnan(numbers[i]) ? medians[i] : numbers[i];
+    for (size_t i = 0; i < numbers.size(); ++i) values[i] = std::isnan(numbers[i]) ? medians[i] : numbers[i];
   } else {
-    std::ranges::copy(rows_.vector(row), position.begin());
+    std::ranges::copy(rows_.vector(row), values.begin());
   }
-  if (rows_are_positions_) return;
-  if (!rows_.strings.empty()) return LocateCharacters(rows_.strings[row], position);
-  std::ranges::fill(position.subspan(rows_.width), 0);
+}
+
+[[gnu::always_inline]] inline void Embedding::ReadCategories(size_t row, std::span<double> values) const {
+  std::ranges::fill(values.subspan(rows_.width), 0);
   for (size_t slot = 0; slot < axes_.size(); ++slot) {
     if (space_.metric().ruler.norm == Norm::kHamming) {
-      position[rows_.width + slot] = NumberOf(slot, row);
+      values[rows_.width + slot] = NumberOf(slot, row);
     } else if (const uint32_t axis = AxisOf(slot, row); axis != Space::kNoAxis) {
-      position[axis] = 1;
+      values[axis] = 1;
     }
   }
+}
+
+void Embedding::Encode(size_t row, std::span<double> inputs) const {
+  ReadNumbers(row, inputs);
+  ReadCategories(row, inputs);
+}
+
+KNN_WIDE void Embedding::Locate(size_t row, std::span<double> position) const {
+  if (!projected_.empty()) return CopyShort(&projected_[row * position.size()], position.size(), position.data());
+  ReadNumbers(row, position);
+  if (rows_are_positions_) return;
+  if (!rows_.strings.empty()) return LocateCharacters(rows_.strings[row], position);
+  ReadCategories(row, position);
   space_.Finish(position);
 }
 

@@ -19,7 +19,8 @@ struct Query {
   std::span<const double> position;
 };
 
-// Some rows seen in a space: their positions and true distances, worked out from the raw values on demand. Thread-safe.
+// Some rows seen in a space: their positions and true distances, worked out from the raw values on demand. Only
+// projected positions, which cost far more than a distance, are worked out at once and kept. Thread-safe.
 class Embedding {
  public:
   // Both must outlive the embedding.
@@ -28,6 +29,10 @@ class Embedding {
   const Space& space() const { return space_; }
   const Rows& rows() const { return rows_; }
   size_t size() const { return rows_.size; }
+  size_t bytes() const { return BytesOf(projected_); }
+
+  // Writes the imputed, one-hot values of a vector or a table row: space().input_count() of them.
+  void Encode(size_t row, std::span<double> inputs) const;
 
   // Each writes a row's position, of space().axis_count() values. A zero vector under cosine must be equally far from
   // everything, so a stored one lies on an axis of its own and a query at the origin.
@@ -65,6 +70,9 @@ class Embedding {
   void Report(v1::Basis& basis) const;
 
  private:
+  void ReadNumbers(size_t row, std::span<double> values) const;
+  void ReadCategories(size_t row, std::span<double> values) const;
+  void ProjectAll();
   void MeasureTotals(std::span<const double> query, std::span<const uint32_t> rows, double* totals,
                      Buffer<double>& scratch) const;
   // Under hamming, the number for a row's category.
@@ -79,6 +87,7 @@ class Embedding {
   bool has_missing_numbers_;
   bool rows_are_positions_;
   std::vector<std::vector<uint32_t>> axes_;  // For each nominal column, the axis of each code and then of missing.
+  Buffer<double> projected_;
 };
 
 }  // namespace knn

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/data/wide.h"
+#include "core/features/projector.h"
 #include "core/features/whitening.h"
 #include "core/metric/reference.h"
 #include "knn/v1/limits.h"
@@ -45,6 +46,13 @@ Space::Space(std::shared_ptr<const Schema> schema, v1::Fit fit)
     first_axes_.push_back(scales_.size());
     const size_t count = fitted(feature).categories_size() + (fitted(feature).missing_category() ? 1 : 0);
     scales_.insert(scales_.end(), metric_.ruler.norm == Norm::kHamming ? 1 : count, schema_->weight(feature));
+  }
+  input_scales_ = scales_;
+  input_centers_ = centers_;
+  input_centers_.resize(scales_.size());
+  if (fit_.has_projection()) {
+    scales_.assign(ComponentCount(fit_.projection()), 1);
+    centers_.assign(scales_.size(), 0);
   }
   scales_.insert(scales_.end(), schema_->spec().text().length(), 1);
   if (metric_.mapping == Mapping::kSphere) scales_.assign(3, 1);
@@ -88,6 +96,12 @@ KNN_WIDE void Space::Finish(std::span<double> position) const {
     for (double& value : position) value = std::ceil(value);  // The median of an even split is a half.
   }
   if (metric_.mapping == Mapping::kUnit) position.back() = Normalize(position.first(factors_.size())) ? 0 : 1;
+}
+
+void Space::Scale(std::span<double> inputs) const {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    inputs[i] = std::clamp((inputs[i] - input_centers_[i]) * input_scales_[i], -limits::kMagnitude, limits::kMagnitude);
+  }
 }
 
 void Space::ToGaps(std::span<double> position, std::span<const double> from) const {

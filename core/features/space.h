@@ -22,6 +22,7 @@ namespace knn {
 // whitened. Under cosine the position is instead the unit vector of the scaled row, with one more axis to mark a stored
 // zero vector; under dot it is the scaled row; under haversine it is a point of the unit sphere; and in these all
 // scales are 1. Under hamming a nominal column, or a character of a string, is one axis with a number for each value.
+// Under a projection the imputed, one-hot values are only its inputs, and its components stand in for the scaled row.
 // Bit vectors and sparse rows are measured as they are stored, and have no position. Immutable.
 class Space {
  public:
@@ -37,8 +38,8 @@ class Space {
   const MetricTraits& metric() const { return metric_; }
 
   bool has_positions() const { return has_positions_; }
-  // Whether Finish leaves positions as they are.
-  bool is_plain() const { return metric_.mapping == Mapping::kNone && factors_.empty(); }
+  // Whether a row's imputed, one-hot values are its position.
+  bool is_plain() const { return metric_.mapping == Mapping::kNone && factors_.empty() && !fit_.has_projection(); }
   size_t axis_count() const { return scales_.size(); }
   std::span<const double> scales() const { return scales_; }
   // What stands in for each missing number.
@@ -46,7 +47,13 @@ class Space {
   // The axis of a category of a nominal column, or of its missing value; kNoAxis if the fit has not seen it.
   uint32_t AxisOf(size_t slot, std::optional<std::string_view> category) const;
 
-  // Turns imputed, one-hot values into a position, in place.
+  // The number of a row's imputed, one-hot values, and what each is multiplied by once it is centred.
+  size_t input_count() const { return input_scales_.size(); }
+  std::span<const double> input_scales() const { return input_scales_; }
+  // Centres, scales and weighs such values, in place. They are capped at limits::kMagnitude.
+  void Scale(std::span<double> inputs) const;
+
+  // Turns imputed, one-hot values, or the components of a projection, into a position, in place.
   void Finish(std::span<double> position) const;
 
   // Turns a position into its gaps from another, whose norm is the length between them.
@@ -67,6 +74,8 @@ class Space {
   bool has_positions_ = !schema_->is_sparse() && !schema_->spec().has_bits();
   std::vector<double> medians_;
   std::vector<uint32_t> first_axes_;  // Of each nominal column.
+  std::vector<double> input_centers_;
+  std::vector<double> input_scales_;
   std::vector<double> scales_;
   // The transform that Finish applies, if any.
   std::vector<double> centers_;

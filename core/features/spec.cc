@@ -107,6 +107,13 @@ absl::Status CheckWeighting(const v1::Weighting& weighting, const v1::Metric& me
   return Invalid("sigma is {}; expected a number above 0, up to {}", sigma, limits::kMagnitude);
 }
 
+absl::StatusOr<v1::Weighting> ChooseWeighting(const v1::Weighting& asked, const v1::Weighting& usual,
+                                              const v1::Metric& metric) {
+  const v1::Weighting& chosen = asked.kind_case() == v1::Weighting::KIND_NOT_SET ? usual : asked;
+  KNN_RETURN_IF_ERROR(CheckWeighting(chosen, metric));
+  return chosen;
+}
+
 absl::StatusOr<v1::CollectionSpec> ResolveSpec(v1::CollectionSpec spec) {
   KNN_RETURN_IF_ERROR(CheckAllKnown(spec));
   KNN_RETURN_IF_ERROR(ResolveFeatures(spec));

@@ -15,5 +15,8 @@ absl::StatusOr<v1::CollectionSpec> UpdateSpec(v1::CollectionSpec spec, const v1:
 
 // Refuses a sigma that is out of range, and a weighting that the metric does not allow.
 absl::Status CheckWeighting(const v1::Weighting& weighting, const v1::Metric& metric);
+// The weighting that a request asks for, or `usual` if it names none, checked in the same way.
+absl::StatusOr<v1::Weighting> ChooseWeighting(const v1::Weighting& asked, const v1::Weighting& usual,
+                                              const v1::Metric& metric);
 
 }  // namespace knn

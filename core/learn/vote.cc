@@ -31,23 +31,30 @@ std::span<Ballot> TotalByLabel(std::span<Ballot> ballots) {
 
 }  // namespace
 
+Winner Elect(std::span<const Ballot> totals, v1::TieBreak tie_break) {
+  const double enough = std::ranges::max(totals, {}, &Ballot::weight).weight * (1 - kWeightTolerance);
+  size_t winner = 0;
+  size_t leaders = 0;
+  for (size_t place = 0; place < totals.size(); ++place) {
+    if (totals[place].weight < enough) continue;
+    if (leaders++ == 0 || (tie_break == v1::TIE_BREAK_SMALLEST_LABEL && totals[place].label < totals[winner].label)) {
+      winner = place;
+    }
+  }
+  return {.place = winner, .tied = leaders > 1};
+}
+
 Tally Vote(std::span<Ballot> ballots, v1::TieBreak tie_break) {
   const std::span<Ballot> totals = TotalByLabel(ballots);
-  const double enough = std::ranges::max(totals, {}, &Ballot::weight).weight * (1 - kWeightTolerance);
-  auto winner = totals.end();
-  size_t leaders = 0;
+  const Winner winner = Elect(totals, tie_break);
   double sum = 0;
-  for (auto total = totals.begin(); total != totals.end(); ++total) {
-    sum += total->weight;
-    if (total->weight < enough) continue;
-    if (leaders++ == 0 || (tie_break == v1::TIE_BREAK_SMALLEST_LABEL && total->label < winner->label)) winner = total;
-  }
-  std::iter_swap(totals.begin(), winner);
+  for (const Ballot& total : totals) sum += total.weight;
+  std::swap(totals.front(), totals[winner.place]);
   std::sort(totals.begin() + 1, totals.end(), [](const Ballot& a, const Ballot& b) {
     return a.weight != b.weight ? a.weight > b.weight : a.label < b.label;
   });
   for (Ballot& total : totals) total.weight /= sum;
-  return {.label_count = totals.size(), .tied = leaders > 1};
+  return {.label_count = totals.size(), .tied = winner.tied};
 }
 
 }  // namespace knn

@@ -7,20 +7,60 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <optional>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "core/parallel/spare_core.h"
 
 namespace knn {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::seconds kQueriesLinger{1};
+
 size_t thread_count = 0;  // 0 until it is set.
+// Set by queries, and turned into a time by whoever asks next.
+std::atomic<bool> was_queried = false;
+std::atomic<Clock::time_point> queries_until;
+// Of the thread in RunSparingACore, while it is in no loop.
+thread_local tbb::task_arena* narrow_arena = nullptr;
+
+bool AreQueriesAbout() {
+  if (was_queried.exchange(false)) queries_until = Clock::now() + kQueriesLinger;
+  return Clock::now() < queries_until.load();
+}
 
 }  // namespace
 
 void ParallelFor(size_t count, size_t grain, absl::FunctionRef<void(size_t, size_t)> body) {
   if (count == 0) return;
   if (count <= grain) return body(0, count);
-  tbb::parallel_for(tbb::blocked_range<size_t>(0, count, std::max<size_t>(grain, 1)),
-                    [body](const tbb::blocked_range<size_t>& range) { body(range.begin(), range.end()); });
+  const auto loop = [&] {
+    tbb::parallel_for(tbb::blocked_range<size_t>(0, count, std::max<size_t>(grain, 1)),
+                      [body](const tbb::blocked_range<size_t>& range) { body(range.begin(), range.end()); });
+  };
+  if (narrow_arena == nullptr) return loop();
+  tbb::task_arena* const narrow = std::exchange(narrow_arena, nullptr);
+  const absl::Cleanup restore = [narrow] { narrow_arena = narrow; };
+  AreQueriesAbout() ? narrow->execute(loop) : loop();
+}
+
+void NoteQuery() {
+  if (!was_queried.load(std::memory_order_relaxed)) was_queried = true;
+}
+
+void RunSparingACore(absl::FunctionRef<void()> work) {
+  tbb::task_arena narrow(static_cast<int>(std::max<size_t>(ThreadCount(), 2) - 1), 1, tbb::task_arena::priority::low);
+  was_queried = false;  // That may have been long ago.
+  RunInBackground([&] {
+    narrow_arena = &narrow;
+    const absl::Cleanup restore = [] { narrow_arena = nullptr; };
+    work();
+  });
 }
 
 void RunInBackground(absl::FunctionRef<void()> work) {

@@ -36,7 +36,9 @@ class Segment {
     return space_->axis_count() +
            (points_->rows.sparse.entry_count() + points_->rows.strings.text_bytes() / 4) / size();
   }
-  size_t bytes() const { return points_->bytes() + finder_->bytes() + BytesOf(ranks_) + BytesOf(rows_); }
+  size_t bytes() const {
+    return points_->bytes() + embedding_.bytes() + finder_->bytes() + BytesOf(ranks_) + BytesOf(rows_);
+  }
 
   // The rows that pass, whether or not they have been deleted.
   std::shared_ptr<const RowMask> Match(const Filter& filter) const { return filters_.Match(*points_, filter); }

@@ -150,7 +150,8 @@ void Snapshot::Merge(size_t first) {
 }
 
 void Snapshot::Rebuild(std::shared_ptr<const Schema> schema, absl::FunctionRef<v1::Fit(const Rows&)> fit) {
-  // Links outlast a new fit, which seldom moves points far, and new settings for the index alone.
+  // Links outlast a new fit, which seldom moves points far, and new settings for the index alone, but not
+  // another projection.
   const auto geometry = [](v1::CollectionSpec spec) {
     spec.clear_index();
     spec.clear_default_k();
@@ -159,9 +160,11 @@ void Snapshot::Rebuild(std::shared_ptr<const Schema> schema, absl::FunctionRef<v
   };
   const std::shared_ptr<const KeyedGraph> earlier =
       geometry(schema->spec()) == geometry(space_->schema().spec()) ? LargestGraph() : nullptr;
+  const std::string projection = space_->fit().projection().SerializeAsString();
   auto points = std::make_shared<Points>(Take(0));
   Relabel(std::move(schema), fit(points->rows));
-  Add(std::move(points), Segment::Kind::kSealed, earlier.get());
+  const bool is_reprojected = space_->fit().projection().SerializeAsString() != projection;
+  Add(std::move(points), Segment::Kind::kSealed, is_reprojected ? nullptr : earlier.get());
 }
 
 void Snapshot::Relabel(std::shared_ptr<const Schema> schema, v1::Fit fit) {

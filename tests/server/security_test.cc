@@ -73,7 +73,7 @@ class SecurityTest : public ::testing::Test {
 TEST_F(SecurityTest, EveryMethodButHealthChecksItsKey) {
   const Knnd server({"--api-keys", keys_, "--log-level", "debug"});
   const std::shared_ptr<grpc::Channel> channel = ConnectTo(server.address());
-  ASSERT_GE(EveryMethod().size(), 21);
+  ASSERT_GE(EveryMethod().size(), 30);
   for (const google::protobuf::MethodDescriptor* method : EveryMethod()) {
     const std::string path = "/" + method->service()->full_name() + "/" + method->name();
     SCOPED_TRACE(path);
@@ -83,7 +83,8 @@ TEST_F(SecurityTest, EveryMethodButHealthChecksItsKey) {
     }
     const StatusCode allowed = CallEmpty(*channel, path, "bearer " + kWriter);
     EXPECT_THAT(allowed, AnyOf(StatusCode::kOk, StatusCode::kInvalidArgument, StatusCode::kNotFound));
-    const bool reads = std::regex_search(method->name(), std::regex("^(Get|List|Wait|Search|Classify|Regress|Backup)"));
+    const bool reads = std::regex_search(
+        method->name(), std::regex("^(Get|List|Wait|Search|Classify|Regress|Backup|Evaluate|Tune|Diagnose|Map)"));
     EXPECT_EQ(CallEmpty(*channel, path, "Bearer " + kReader), reads ? allowed : StatusCode::kPermissionDenied);
   }
   EXPECT_EQ(CallEmpty(*channel, "/grpc.health.v1.Health/Check", ""), StatusCode::kOk);

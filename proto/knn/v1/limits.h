@@ -46,6 +46,29 @@ inline constexpr size_t kGraphLeastDegree = 4;
 inline constexpr size_t kGraphDegree = 256;
 inline constexpr size_t kGraphBuildWidth = 4'096;
 inline constexpr size_t kGraphSearchWidth = 65'536;
+// The calls of LearningService that run at once.
+inline constexpr size_t kLearningCalls = 4;
+inline constexpr size_t kFolds = 100;
+// Points times cells, where leaving one out fits a transform for each point.
+inline constexpr size_t kRefittedCells = size_t{1} << 30;
+// Of a grid to tune: the values of k, the weightings, the metrics, and all combinations.
+inline constexpr size_t kTunedKs = 128;
+inline constexpr size_t kTunedWeightings = 8;
+inline constexpr size_t kTunedMetrics = 16;
+inline constexpr size_t kTunedCandidates = 20'000;
+// What SMOTE adds: points, and those times their features.
+inline constexpr size_t kSyntheticPoints = 10'000'000;
+inline constexpr size_t kSyntheticCells = size_t{1} << 28;
+// Of a projection: the steps, the inputs of one that does not select, and inputs times components.
+inline constexpr size_t kProjectionSteps = 4;
+inline constexpr size_t kProjectedInputs = 2'048;
+inline constexpr size_t kProjectionCoefficients = size_t{1} << 18;
+// It learns from a sample of this many cells, and NCA from one of this many points.
+inline constexpr size_t kLearnedCells = size_t{1} << 26;
+inline constexpr size_t kNcaPoints = 3'000;
+// Of a decision boundary: the values of k, and the cells along a side.
+inline constexpr size_t kBoundaryPanels = 9;
+inline constexpr size_t kBoundaryResolution = 400;
 inline constexpr size_t kPageSize = 10'000;
 // The bytes of a backup in one message, as the server and the clients send them.
 inline constexpr size_t kBackupPartBytes = size_t{1} << 20;

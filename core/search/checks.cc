@@ -1,4 +1,4 @@
-#include "core/collection/checks.h"
+#include "core/search/checks.h"
 
 #include <cmath>
 #include <vector>

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "core/collection/state.h"
+#include "core/store/ledger.h"
+
+namespace knn {
+
+// What a new collection starts with.
+struct Seed {
+  v1::CollectionSpec spec;
+  v1::Fit fit;  // It is frozen, unless it is empty.
+  // In id order and valid under the spec, or none.
+  std::optional<Points> points = std::nullopt;
+  uint64_t next_id = 0;
+};
+
+// Checks the spec and the fit, stores the seed in an empty ledger as the collection `name`, and builds the state that
+// the ledger then holds. After an error the ledger is of no use.
+absl::StatusOr<State> Plant(const std::string& name, Seed seed, Ledger ledger);
+
+}  // namespace knn
