@@ -1,8 +1,8 @@
 find_package(ZLIB REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 
-# Each folder includes only those listed before it, and flags.h.
-file(GLOB sources CONFIGURE_DEPENDS text/*.cc files/*.cc spec/*.cc rows/*.cc commands/*.cc)
+# Each folder includes only those listed before it, and the flags.
+file(GLOB sources CONFIGURE_DEPENDS text/*.cc files/*.cc spec/*.cc rows/*.cc pictures/*.cc commands/*.cc)
 add_library(knn_cli STATIC ${sources})
 target_link_libraries(knn_cli
   PUBLIC knn_client

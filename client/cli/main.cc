@@ -6,6 +6,7 @@
 #include "absl/synchronization/mutex.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/connection.h"
+#include "client/cli/learning_options.h"
 #include "client/cli/options.h"
 #include "client/cli/spec/choices.h"
 #include "client/cli/text/message.h"
@@ -37,6 +38,7 @@ class CommandLine {
     AddChangeCommands();
     AddPointCommands();
     AddBackupCommands();
+    AddLearningCommands(std::bind_front(&CommandLine::AddCommand, this), learning_);
   }
 
   int Run(int argc, char** argv) {
@@ -239,6 +241,7 @@ class CommandLine {
   QueryFlags query_;
   ClassifyFlags classify_;
   RegressFlags regress_;
+  LearningFlags learning_;
   std::vector<std::string> ids_;
   std::vector<std::string> where_;
   std::string aliased_;

@@ -28,7 +28,7 @@ void CheckReplaceable(const std::string& path) {
 }  // namespace
 
 void Backup(const Target& target, const std::string& path) {
-  OutputFile file(path);
+  OutputFile file(path, /*is_private=*/true);
   if (file.is_terminal()) Fail("a backup is not text; name a file, or redirect standard output");
   if (file.replaces()) CheckReplaceable(path);
   const v1::BackupSummary summary = Must(target.client.BackupCollection(

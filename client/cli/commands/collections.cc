@@ -8,6 +8,7 @@
 #include "client/cli/spec/choices.h"
 #include "client/cli/spec/flag_values.h"
 #include "client/cli/spec/index_report.h"
+#include "client/cli/spec/learning_requests.h"
 #include "client/cli/spec/settings.h"
 #include "client/cli/text/json.h"
 #include "client/cli/text/output.h"
@@ -33,16 +34,15 @@ std::string Summary(const v1::Collection& collection) {
     facts.push_back({"fit", Cat("version ", fit.version(), ", on ", Count(fit.point_count(), "point"),
                                 fit.frozen() ? ", frozen" : "")});
   }
+  if (const v1::Projection& projection = collection.fit().projection(); !projection.steps().empty()) {
+    facts.push_back({"projection", DescribeSteps(projection.steps())});
+  }
   if (collection.fit().regularized()) facts.push_back({"covariance", "singular, so it was regularised"});
   facts.push_back({"settled", collection.settled() ? "yes" : "no"});
   facts.push_back({"memory", Count(collection.memory_bytes(), "byte")});
 
-  std::vector<std::string> tables;
-  for (const auto& rows :
-       {facts, DescribeIndexReport(collection), DescribeCurve(collection), DescribeColumns(collection.spec())}) {
-    if (!rows.empty()) tables.push_back(absl::StrJoin(AlignColumns(rows), "\n"));
-  }
-  return absl::StrJoin(tables, "\n\n");
+  return JoinTables(
+      {facts, DescribeIndexReport(collection), DescribeCurve(collection), DescribeColumns(collection.spec())});
 }
 
 // A spec with only the features that the flags declare.

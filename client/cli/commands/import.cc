@@ -57,7 +57,7 @@ class Importer {
   void Run() {
     const bool exists = ChooseSpec();
     const std::vector<std::string> doubts = Check();
-    if (!exists) Must(target_.client.CreateCollection(target_.name, collection_.spec()));
+    if (!exists) Must(target_.client.CreateCollection(target_.name, collection_.spec(), ChooseFit()));
     for (const std::string& line : AlignColumns(DescribeColumns(collection_.spec()))) Note(line);
     for (const std::string& doubt : doubts) Note("note: " + doubt);
 
@@ -91,6 +91,17 @@ class Importer {
     CheckSettings(flags_.settings, collection_.spec());
     *collection_.mutable_spec() = source_->AdaptSpec(collection_.spec());
     return true;
+  }
+
+  // An exported fit holds only under the transform that it was made for.
+  std::optional<v1::Fit> ChooseFit() const {
+    std::optional<v1::Fit> fit = source_->FrozenFit();
+    const SettingFlags& settings = flags_.settings;
+    if (!fit || (settings.metric == MetricFlags() && settings.scale.empty() && settings.feature_weights.empty()))
+      return fit;
+    Note(Cat("note: the frozen fit ", fit->has_projection() ? "and the projection " : "", "in ", file_.name(),
+             " will not be kept, as the flags give a metric, a scaling or weights"));
+    return std::nullopt;
   }
 
   std::vector<std::string> Check() {

@@ -46,7 +46,7 @@ void Export(const Target& target, const std::vector<std::string>& where) {
   const v1::Collection collection = Usable(target.client.GetCollection(target.name));
   const auto filter = where.empty() ? std::nullopt : std::optional(ParseWhere(where, collection.spec()));
   Output output;
-  output.Write(SpecJson(collection.spec()) + '\n');
+  output.Write(HeadJson(collection) + '\n');
   size_t count = 0;
   {
     ProgressBar bar("exporting", /*prints_results=*/true);

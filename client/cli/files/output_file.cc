@@ -45,7 +45,7 @@ bool Sync(int descriptor) { return fsync(descriptor) == 0 || errno == EINVAL; }
 
 }  // namespace
 
-OutputFile::OutputFile(const std::string& path) : name_(path == "-" ? "standard output" : path) {
+OutputFile::OutputFile(const std::string& path, bool is_private) : name_(path == "-" ? "standard output" : path) {
   if (path.empty()) Fail("the name of the file is empty");
   std::error_code error;
   const fs::path end = FollowLinks(fs::absolute(path));
@@ -59,7 +59,7 @@ OutputFile::OutputFile(const std::string& path) : name_(path == "-" ? "standard 
     // A link stays, and the file that it leads to is made or replaced.
     target_ = fs::weakly_canonical(end, error);
     if (error) Fail("cannot write ", name_, ": ", error.message());
-    OpenDraft();
+    OpenDraft(is_private);
   }
   Check(descriptor_ >= 0);
 }
@@ -70,13 +70,14 @@ OutputFile::~OutputFile() {
 }
 
 // A file with no name goes with the process, however that ends. Not every file system has them.
-void OutputFile::OpenDraft() {
+void OutputFile::OpenDraft(bool is_private) {
+  const mode_t mode = is_private ? kOwnerOnly : DEFFILEMODE;
   if (access(kOpenFiles, X_OK) == 0) {
-    descriptor_ = open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kOwnerOnly);
+    descriptor_ = open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
   }
   if (descriptor_ >= 0) return;
   draft_ = DraftBeside(target_);
-  descriptor_ = open(draft_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kOwnerOnly);
+  descriptor_ = open(draft_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
 }
 
 bool OutputFile::is_terminal() const { return isatty(descriptor_) != 0; }

@@ -6,11 +6,11 @@
 
 namespace knn::cli {
 
-// A file that appears whole or not at all, and that only its owner can read. Until Commit, whatever has its path is
-// left alone. Standard output ("-"), an open descriptor (/dev/fd/3), a pipe and a device are written as they are.
+// A file that appears whole or not at all. Only its owner can read a private one. Until Commit, whatever has its path
+// is left alone. Standard output ("-"), an open descriptor (/dev/fd/3), a pipe and a device are written as they are.
 class OutputFile {
  public:
-  explicit OutputFile(const std::string& path);
+  OutputFile(const std::string& path, bool is_private);
   ~OutputFile();
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
@@ -26,7 +26,7 @@ class OutputFile {
   void Commit();
 
  private:
-  void OpenDraft();
+  void OpenDraft(bool is_private);
   // Fails with errno's reason.
   void Check(bool succeeded) const;
 

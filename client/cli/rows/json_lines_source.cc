@@ -20,15 +20,18 @@ void CheckLength(const v1::CollectionSpec& spec, const std::string& where) {
   }
 }
 
-std::optional<v1::CollectionSpec> ExportedSpec(const InputFile& file, const FileFlags& flags) {
+// A part of the line that an export starts with.
+template <typename Message>
+std::optional<Message> Exported(const InputFile& file, const FileFlags& flags, const char* key) {
   JsonLineReader lines(file, flags.encoding);
   const std::optional<Json> first = lines.Next();
-  if (!first || !first->contains("spec")) return std::nullopt;
-  v1::CollectionSpec spec;
-  const auto status = google::protobuf::util::JsonStringToMessage(first->at("spec").dump(), &spec);
-  if (!status.ok()) Fail(LineOf(file, lines.line()), ": the spec is not valid: ", std::string(status.message()));
-  CheckLength(spec, LineOf(file, lines.line()) + ": the spec");
-  return spec;
+  if (!first || !first->contains("spec") || !first->contains(key)) return std::nullopt;
+  Message message;
+  const std::string where = Cat(LineOf(file, lines.line()), ": the ", key);
+  const auto status = google::protobuf::util::JsonStringToMessage(first->at(key).dump(), &message);
+  if (!status.ok()) Fail(where, " is not valid: ", std::string(status.message()));
+  if constexpr (std::is_same_v<Message, v1::CollectionSpec>) CheckLength(message, where);
+  return message;
 }
 
 // A table's columns in the order in which its rows first name them, each of the type of its first value.
@@ -123,7 +126,7 @@ class JsonRows final : public RowReader {
 class JsonLines final : public Source {
  public:
   JsonLines(const InputFile& file, const FileFlags& flags)
-      : file_(file), flags_(flags), exported_(ExportedSpec(file, flags)) {}
+      : file_(file), flags_(flags), exported_(Exported<v1::CollectionSpec>(file, flags, "spec")) {}
 
   v1::CollectionSpec InferSpec(const v1::Metric& metric) const override {
     v1::CollectionSpec spec = exported_ ? *exported_ : SpecOfPoints(file_, flags_);
@@ -135,6 +138,8 @@ class JsonLines final : public Source {
       spec.clear_scaling();
     return spec;
   }
+
+  std::optional<v1::Fit> FrozenFit() const override { return Exported<v1::Fit>(file_, flags_, "fit"); }
 
   // Each point is checked against the stored features as it is read, but its targets carry no names.
   v1::CollectionSpec AdaptSpec(const v1::CollectionSpec& stored) const override {

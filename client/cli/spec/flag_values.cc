@@ -1,5 +1,7 @@
 #include "client/cli/spec/flag_values.h"
 
+#include <limits>
+
 #include "client/cli/files/csv_reader.h"
 #include "client/cli/spec/choices.h"
 #include "client/cli/text/message.h"
@@ -51,6 +53,14 @@ v1::Attribute ParseAttribute(std::string_view flag, std::string_view text, v1::A
     Fail(flag, ": ", Quoted(text), " is not ", numeric ? "a number" : "true or false");
   }
   return value;
+}
+
+uint64_t ParseSeed(const std::string& text) {
+  const std::optional<uint64_t> seed = text.empty() ? 0 : ParseUnsigned(text);
+  if (!seed) {
+    Fail("--seed is ", Quoted(text), ", but must be a whole number from 0 to ", std::numeric_limits<uint64_t>::max());
+  }
+  return *seed;
 }
 
 uint32_t ParseK(const VoteFlags& flags) { return flags.k.empty() ? 0 : ParseCount("--k", flags.k, limits::kMaxK); }

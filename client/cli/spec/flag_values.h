@@ -24,6 +24,9 @@ v1::Column ParseOrdinal(std::string_view text);
 // A value of this type. With none given, it is the first that fits of an integer, a number, a boolean and text.
 v1::Attribute ParseAttribute(std::string_view flag, std::string_view text, v1::AttributeType type);
 
+// 0 if --seed was not given.
+uint64_t ParseSeed(const std::string& text);
+
 // 0 if --k was not given.
 uint32_t ParseK(const VoteFlags& flags);
 

@@ -1,7 +1,6 @@
 #include "client/cli/spec/index_flags.h"
 
 #include <initializer_list>
-#include <limits>
 #include <utility>
 #include <vector>
 
@@ -29,14 +28,6 @@ double ParseWidth(const std::string& text) {
          limits::kMagnitude);
   }
   return width;
-}
-
-uint64_t ParseSeed(const std::string& text) {
-  const std::optional<uint64_t> seed = ParseUnsigned(text);
-  if (!seed) {
-    Fail("--seed is ", Quoted(text), ", but must be a whole number from 0 to ", std::numeric_limits<uint64_t>::max());
-  }
-  return *seed;
 }
 
 // Fails if one of the flags is given, as they are for other indexes.

@@ -34,11 +34,6 @@ void ApplyFeatureWeights(const std::vector<std::string>& flags, v1::CollectionSp
   }
 }
 
-std::string DescribeWeighting(const v1::Weighting& weighting) {
-  if (!weighting.gaussian().has_sigma()) return ChoiceName(weighting);
-  return Cat(ChoiceName(weighting), " with sigma ", weighting.gaussian().sigma());
-}
-
 std::string FeatureRole(double weight) { return weight == 1 ? "feature" : Cat("feature, weight ", weight); }
 
 }  // namespace
@@ -145,6 +140,11 @@ std::string DescribeFeatures(const v1::CollectionSpec& spec) {
   if (!spec.has_sparse()) return "";
   const size_t bound = spec.sparse().dimensions();
   return bound == 0 ? "sparse vectors" : "sparse vectors of " + Count(bound, "dimension");
+}
+
+std::string DescribeWeighting(const v1::Weighting& weighting) {
+  if (!weighting.gaussian().has_sigma()) return ChoiceName(weighting);
+  return Cat(ChoiceName(weighting), " with sigma ", weighting.gaussian().sigma());
 }
 
 std::vector<std::vector<std::string>> DescribeSettings(const v1::CollectionSpec& spec) {

@@ -48,4 +48,6 @@ std::string DescribeType(const v1::Column& column);
 // A heading, then a row for each column with its name, type and role.
 std::vector<std::vector<std::string>> DescribeColumns(const v1::CollectionSpec& spec);
 
+std::string DescribeWeighting(const v1::Weighting& weighting);
+
 }  // namespace knn::cli

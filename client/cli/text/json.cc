@@ -67,9 +67,10 @@ std::string Json(const v1::Attribute& attribute) {
 }
 
 // A message by the mapping that Protocol Buffers defines, with the API's own field names.
-std::string MessageJson(const google::protobuf::Message& message) {
+std::string MessageJson(const google::protobuf::Message& message, bool with_zeros = false) {
   google::protobuf::util::JsonPrintOptions options;
   options.preserve_proto_field_names = true;
+  options.always_print_primitive_fields = with_zeros;
   std::string json;
   const auto status = google::protobuf::util::MessageToJsonString(message, &json, options);
   if (!status.ok()) Fail("cannot write JSON: ", std::string(status.message()));
@@ -84,6 +85,7 @@ std::string FitJson(const v1::Fit& fit) {
   members.Add("point_count", Cat(fit.point_count()));
   members.Add("frozen", fit.frozen() ? "true" : "false");
   members.Add("features", features.Array());
+  if (fit.has_projection()) members.Add("projection", MessageJson(fit.projection()));
   return members.Object();
 }
 
@@ -117,7 +119,28 @@ std::string CollectionJson(const v1::Collection& collection) {
   return members.Object();
 }
 
-std::string SpecJson(const v1::CollectionSpec& spec) { return Cat("{\"spec\":", MessageJson(spec), "}"); }
+std::string HeadJson(const v1::Collection& collection) {
+  Members members;
+  members.Add("spec", MessageJson(collection.spec()));
+  v1::Fit fit = collection.fit();
+  fit.clear_version();  // It counts the writes of this collection alone.
+  if (fit.frozen()) members.Add("fit", MessageJson(fit));
+  return members.Object();
+}
+
+std::string ResultJson(const google::protobuf::Message& result) { return MessageJson(result, /*with_zeros=*/true); }
+
+std::string PredictionsJson(const v1::PredictedLabels& predictions) {
+  std::string lines;
+  for (int i = 0; i < predictions.ids_size(); ++i) {
+    Members members;
+    members.Add("id", JsonString(predictions.ids(i)));
+    members.Add("prediction", predictions.labels(i).empty() ? "null" : JsonString(predictions.labels(i)));
+    members.Add("confidence", Json(predictions.confidences(i)));
+    lines += Cat(i == 0 ? "" : "\n", members.Object());
+  }
+  return lines;
+}
 
 std::string NeighborsJson(std::span<const client::Hit> hits) {
   Members members;

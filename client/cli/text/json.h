@@ -6,6 +6,7 @@
 
 #include "client/cpp/batches.h"
 #include "knn/v1/collection_service.pb.h"
+#include "knn/v1/learning_service.pb.h"
 #include "knn/v1/point.pb.h"
 #include "knn/v1/spec.pb.h"
 
@@ -14,8 +15,14 @@ namespace knn::cli {
 // With the API's field names. Its counts are numbers, where the mapping of Protocol Buffers would make them strings.
 std::string CollectionJson(const v1::Collection& collection);
 
-// The first line of an export.
-std::string SpecJson(const v1::CollectionSpec& spec);
+// The first line of an export: the spec, and the fit if it is frozen, as the points would not give that again.
+std::string HeadJson(const v1::Collection& collection);
+
+// The result of a learning call, by the mapping of Protocol Buffers, with the API's field names and with zeros too.
+std::string ResultJson(const google::protobuf::Message& result);
+
+// A line for each, as in {"id":"a","prediction":"cat","confidence":0.8}. An abstention is null.
+std::string PredictionsJson(const v1::PredictedLabels& predictions);
 
 // As in [{"id":"a","distance":0.5}].
 std::string NeighborsJson(std::span<const client::Hit> hits);

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <cstdio>
 
+#include "absl/strings/str_format.h"
 #include "client/cpp/utf8.h"
 
 namespace knn::cli {
@@ -60,6 +62,11 @@ std::string ShellWord(std::string_view text) {
     }
   }
   return Cat(escaped ? "$'" : "'", Printable(word), "'");
+}
+
+std::string Significant(double number, int digits) {
+  const bool is_whole = std::abs(number) >= std::pow(10, digits - 1) - 0.5 && std::abs(number) < 1e12;
+  return is_whole ? absl::StrFormat("%.0f", number) : absl::StrFormat("%#.*g", digits, number);
 }
 
 std::string Count(size_t count, std::string_view one, std::string_view many) {

@@ -52,6 +52,9 @@ std::string Quoted(std::string_view text);
 // The text as one word of a shell command.
 std::string ShellWord(std::string_view text);
 
+// A number for people, with about so many digits that count.
+std::string Significant(double number, int digits = 4);
+
 // As in "1 row" and "2 rows".
 std::string Count(size_t count, std::string_view one, std::string_view many = "");
 

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "absl/strings/str_join.h"
 #include "client/cli/text/message.h"
 
 namespace knn::cli {
@@ -95,7 +96,7 @@ void CsvWriter::Finish() {
            " that a spreadsheet would run as a formula; --raw leaves text as it is"));
 }
 
-std::vector<std::string> AlignColumns(const std::vector<std::vector<std::string>>& rows) {
+std::vector<std::string> AlignColumns(const Table& rows) {
   std::vector<size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
@@ -111,6 +112,14 @@ std::vector<std::string> AlignColumns(const std::vector<std::vector<std::string>
     line.erase(line.find_last_not_of(' ') + 1);
   }
   return lines;
+}
+
+std::string JoinTables(const std::vector<Table>& tables) {
+  std::vector<std::string> texts;
+  for (const Table& table : tables) {
+    if (!table.empty()) texts.push_back(absl::StrJoin(AlignColumns(table), "\n"));
+  }
+  return absl::StrJoin(texts, "\n\n");
 }
 
 }  // namespace knn::cli

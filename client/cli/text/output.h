@@ -74,7 +74,11 @@ class CsvWriter {
   size_t guarded_ = 0;
 };
 
+using Table = std::vector<std::vector<std::string>>;
+
 // Lines of cells with their columns aligned, made Printable.
-std::vector<std::string> AlignColumns(const std::vector<std::vector<std::string>>& rows);
+std::vector<std::string> AlignColumns(const Table& rows);
+// Those of each table that has any, with a blank line between tables and no last line ending.
+std::string JoinTables(const std::vector<Table>& tables);
 
 }  // namespace knn::cli

@@ -14,8 +14,8 @@ class ProgressBar {
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
 
-  // `done` runs from 0 to 1.
-  void Update(double done);
+  // `done` runs from 0 to 1. An activity that is given replaces the one so far.
+  void Update(double done, const std::string& activity = {});
 
  private:
   std::string activity_;
