@@ -6,6 +6,7 @@ from typing import Self
 
 from knn._calls.backups import BackupCalls
 from knn._calls.collections import CollectionCalls
+from knn._calls.learning import LearningCalls
 from knn._calls.points import PointCalls
 from knn._calls.queries import QueryCalls
 from knn._connection import Connection, Tls
@@ -13,7 +14,7 @@ from knn._transport import Transport
 from knn._waiting import Blocking, Suspending, blocking, blocking_generator
 
 
-class AsyncClient(CollectionCalls, PointCalls, QueryCalls, BackupCalls):
+class AsyncClient(CollectionCalls, PointCalls, QueryCalls, BackupCalls, LearningCalls):
     """`Client` for asyncio. It is tied to no event loop, and cancelling a task cancels its call on the server."""
 
     def __init__(
@@ -106,3 +107,13 @@ class Client:
 
     backup_collection = blocking(AsyncClient.backup_collection)
     restore_collection = blocking(AsyncClient.restore_collection)
+
+    evaluate = blocking(AsyncClient.evaluate)
+    tune = blocking(AsyncClient.tune)
+    condense = blocking(AsyncClient.condense)
+    edit = blocking(AsyncClient.edit)
+    balance = blocking(AsyncClient.balance)
+    fit_projection = blocking(AsyncClient.fit_projection)
+    diagnose = blocking(AsyncClient.diagnose)
+    fill_labels = blocking(AsyncClient.fill_labels)
+    map_boundary = blocking(AsyncClient.map_boundary)

@@ -20,12 +20,16 @@ class CollectionCalls(Calls):
         default_k: int | None = None,
         default_weighting: Weighting | None = None,
         target_names: Sequence[str] | None = None,
+        fit: v1.Fit | None = None,
     ) -> v1.Collection:
-        """Creates an empty collection. `spec` comes from `knn.schema`, or is data like what it will hold."""
+        """Creates an empty collection. `spec` comes from `knn.schema`, or is data like what it will hold.
+
+        `fit` is that of another collection with the same settings, to be kept frozen.
+        """
         if isinstance(target_names, str):
             target_names = [target_names]
         request = v1.CreateCollectionRequest(
-            collection=collection, spec=spec if isinstance(spec, v1.CollectionSpec) else schema.like(spec)
+            collection=collection, spec=spec if isinstance(spec, v1.CollectionSpec) else schema.like(spec), fit=fit
         )
         settings = build(
             v1.CollectionSpec,
@@ -62,7 +66,7 @@ class CollectionCalls(Calls):
         *,
         metric: Metric | None = None,
         index: Index | None = None,
-        scaling: str | None = None,
+        scaling: str | int | None = None,
         default_k: int | None = None,
         default_weighting: Weighting | None = None,
         column_weights: Mapping[str, float] | None = None,
