@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROWS = ["t1", "t2", "t3", "t4", "t5", "t6", "t7", "recall", "growth"]
-ROWS += ["gaussian", "auto", "filters", "cli", "clients", "fashion"]
+ROWS += ["t12", "leave-one-out", "agreement", "gaussian", "auto", "filters", "cli", "clients", "fashion"]
 # The CSV sets of T1 and T2, and whether each is z-scored first.
 T1_FOLDERS = {"cities": False, "shuttle": True, "letter": False, "satellite": False}
 
@@ -42,6 +42,7 @@ def main() -> int:
     if "avx2" in flags:
         os.environ["OPENBLAS_CORETYPE"] = "SkylakeX" if "avx512bw" in flags else "Haswell"
     os.environ.pop("OPENBLAS_L2_SIZE", None)
+    import agreement
     import choices
     import clients
     import command_line
@@ -54,6 +55,7 @@ def main() -> int:
     import t2
     import t6
     import t7
+    import t12
     from scan_peers import FaissFlat
     from tree_peers import CKdTree
 
@@ -86,6 +88,9 @@ def main() -> int:
             "t7": lambda: t7.run(options.build / "graph-curves.svg", *place),
             "recall": lambda: graph_checks.recall(*place),
             "growth": lambda: graph_checks.growth(*place),
+            "t12": lambda: t12.run(options.data, *place),
+            "leave-one-out": lambda: t12.leave_one_out(*place),
+            "agreement": lambda: agreement.run(options.data or Path(__file__).parents[2] / "data", *place),
             "gaussian": lambda: scans.gaussian(*place),
             "auto": lambda: choices.auto(every_set(), *place),
             "filters": lambda: choices.filters(every_set(), *place),
