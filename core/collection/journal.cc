@@ -33,7 +33,7 @@ absl::Status Unsuited(const absl::Status& error) {
 absl::StatusOr<std::shared_ptr<const Schema>> SchemaAfter(const Snapshot& snapshot,
                                                           const v1::UpdateCollectionRequest& request) {
   KNN_ASSIGN_OR_RETURN(v1::CollectionSpec spec, UpdateSpec(snapshot.schema().spec(), request));
-  const auto schema = std::make_shared<const Schema>(std::move(spec));
+  auto schema = std::make_shared<const Schema>(std::move(spec));
   if (const v1::Fit& fit = snapshot.space().fit(); fit.has_projection()) {
     KNN_RETURN_IF_ERROR(CheckSteps(*schema, fit.projection().steps()));
     if (!SharesFit(snapshot.schema(), *schema) || (request.has_freeze_fit() && !request.freeze_fit())) {
