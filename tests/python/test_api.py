@@ -37,6 +37,12 @@ def test_every_method_and_request_field_has_a_counterpart(files, kind):
     fields = {f".knn.v1.{one.name}": {field.name for field in one.field} for file in files for one in file.message_type}
     methods = [method for file in files for service in file.service for method in service.method]
     assert len(methods) > 20
+    # These parts of a request are taken field by field.
+    for name in "EvaluateRequest", "TuneRequest":
+        own = fields[f".knn.v1.{name}"]
+        for part, message in ("validation", "Validation"), ("settings", "ModelSettings"):
+            if part in own:
+                own ^= {part, *fields[f".knn.v1.{message}"]}
     for method in methods:
         function = getattr(kind, re.sub("(?<=.)(?=[A-Z])", "_", method.name).lower())
         assert fields[method.input_type] - HANDLED <= parameters(function), method.name

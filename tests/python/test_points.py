@@ -82,6 +82,10 @@ def test_a_frame_of_targets_is_matched_by_name(client, store):
     assert_array_equal(client.list_points("c").targets, [[2, 1], [np.nan, np.nan]])
 
 
+def test_one_target_name_is_not_a_list_of_letters(client):
+    assert client.create_collection("c", np.eye(2), target_names="price").spec.target_names == ["price"]
+
+
 def test_updates_and_deletes(client, store):
     store(np.eye(4), ids=list("abcd"), labels="old", attributes={"n": range(4), "gone": True})
     assert client.update_points("c", ["a", "b"], labels=["new", None], weights=2, remove_attributes="gone") == 2
@@ -132,6 +136,7 @@ TABLE = schema.table(["x", "kind"], nominal=["kind"])
         (schema.vectors(2), np.eye(2), {"attributes": {"a": pd.date_range("2020", periods=2)}}, "'a', row 0"),
         (schema.vectors(2), np.eye(2), {"labels": {0: "a", 1: "b"}}, "labels: a dict has no rows"),
         (schema.vectors(2), np.eye(2), {"ids": {"a", "b"}}, "a set has no order"),
+        (schema.vectors(2), np.eye(2), {"attributes": {"a": [1, np.timedelta64(1, "ns")]}}, "'a', row 1"),
         (schema.bits(2), [[0, 2]], {}, "expected 0 or 1"),
         (schema.tokens(), ["a b"], {}, "a set or a list of tokens"),
         (TABLE, pd.DataFrame({"x": [1]}), {}, r"lack the collection's columns \['kind'\]"),

@@ -19,6 +19,7 @@ from knn.errors import (
 )
 from knn.filters import Condition, attribute, column, label
 from knn.points import Points, Upserted
+from knn.reports import to_frame
 
 __all__ = [
     "AlreadyExistsError",
@@ -46,5 +47,6 @@ __all__ = [
     "column",
     "label",
     "schema",
+    "to_frame",
     "v1",
 ]

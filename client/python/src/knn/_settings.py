@@ -17,6 +17,7 @@ M = TypeVar("M", bound=Message)
 Metric = str | Mapping[str, Any] | v1.Metric
 Index = str | Mapping[str, Any] | v1.Index
 Weighting = str | Mapping[str, Any] | v1.Weighting
+Scaling = str | int
 Filter = Condition | v1.Filter
 
 # In a message, 0 would ask for the default.
@@ -30,9 +31,14 @@ def _choice(name: str, choices: Iterable[str], what: str) -> str:
     return spelled
 
 
-def _enum(field: Any, name: str) -> int:
+def enum_names(field: Any) -> dict[int, str]:
+    """The short name of each value but the unspecified one."""
     prefix = re.sub("(?<=.)(?=[A-Z])", "_", field.enum_type.name) + "_"
-    numbers: dict[str, int] = {one.name[len(prefix) :].lower(): one.number for one in field.enum_type.values[1:]}
+    return {one.number: one.name[len(prefix) :].lower() for one in field.enum_type.values[1:]}
+
+
+def _enum(field: Any, name: str) -> int:
+    numbers = {short: number for number, short in enum_names(field).items()}
     return numbers[_choice(name, numbers, field.name)]
 
 
@@ -40,7 +46,7 @@ def _convert(field: Any, value: Any) -> Any:
     if isinstance(value, Condition):
         return value.message
     if isinstance(value, np.ndarray | np.generic):
-        return value.ravel().tolist() if value.ndim else value.item()
+        value = value.ravel().tolist() if value.ndim else value.item()
     if isinstance(value, list | tuple | range):
         return [_convert(field, one) for one in value]
     if isinstance(value, str) and field.enum_type:
@@ -61,11 +67,13 @@ def _fields(kind: Any, given: Mapping[str, Any], what: str) -> dict[str, Any]:
     fields = {}
     for name, value in given.items():
         field = kind.fields_by_name[_choice(name, kind.fields_by_name, what)]
-        if value is None:
+        if value is None or (value is False and field.containing_oneof and len(field.containing_oneof.fields) > 1):
             continue
         if name in _COUNTS and not (isinstance(value, int | np.integer) and 1 <= value <= limits.MAX_K):
             raise ValueError(f"{name} is {value!r}; expected an integer from 1 to {limits.MAX_K}")
-        fields[field.name] = _convert(field, value)
+        # Protobuf would take a lone name as a list of its letters.
+        is_lone = isinstance(value, str) and field.default_value == []
+        fields[field.name] = _convert(field, [value] if is_lone else value)
     for oneof in kind.oneofs:
         if len(rivals := [one.name for one in oneof.fields if one.name in fields]) > 1:
             raise ValueError(f"{what} has {' and '.join(rivals)}; expected only one")
@@ -73,5 +81,5 @@ def _fields(kind: Any, given: Mapping[str, Any], what: str) -> dict[str, Any]:
 
 
 def build(kind: type[M], **settings: Any) -> M:
-    """None leaves a field unset. An enum is named without its prefix, as in "z-score"."""
+    """None leaves a field unset, as False does one of several alternatives. An enum is named as in "z-score"."""
     return kind(**_fields(kind.DESCRIPTOR, settings, "an option"))

@@ -57,10 +57,15 @@ def column_of(values: Any, what: str, count: int | None = None) -> Array:
 
 def of_type(array: Array, kinds: type | tuple[type, ...]) -> Mask:
     """Which cells are instances."""
+
+    def matches(kind: type) -> bool:
+        # NumPy counts a duration as an integer, which would lose its unit.
+        return issubclass(kind, kinds) and kind is not np.timedelta64
+
     if array.dtype != object:
-        return np.full(array.shape, array.dtype.kind not in "mM" and issubclass(array.dtype.type, kinds))
+        return np.full(array.shape, matches(array.dtype.type))
     cells = array.ravel().tolist()
-    verdicts = {kind: issubclass(kind, kinds) for kind in set(map(type, cells))}
+    verdicts = {kind: matches(kind) for kind in set(map(type, cells))}
     if len(set(verdicts.values())) == 1:
         return np.full(array.shape, any(verdicts.values()))
     return np.fromiter(map(verdicts.__getitem__, map(type, cells)), bool, len(cells)).reshape(array.shape)

@@ -14,7 +14,7 @@ from knn._transport import Transport
 from knn._waiting import Blocking, Suspending, blocking, blocking_generator
 
 
-class AsyncClient(CollectionCalls, PointCalls, QueryCalls, BackupCalls, LearningCalls):
+class AsyncClient(CollectionCalls, PointCalls, QueryCalls, LearningCalls, BackupCalls):
     """`Client` for asyncio. It is tied to no event loop, and cancelling a task cancels its call on the server."""
 
     def __init__(
@@ -105,9 +105,6 @@ class Client:
     classify_stream = blocking_generator(AsyncClient.classify_stream)
     regress_stream = blocking_generator(AsyncClient.regress_stream)
 
-    backup_collection = blocking(AsyncClient.backup_collection)
-    restore_collection = blocking(AsyncClient.restore_collection)
-
     evaluate = blocking(AsyncClient.evaluate)
     tune = blocking(AsyncClient.tune)
     condense = blocking(AsyncClient.condense)
@@ -117,3 +114,6 @@ class Client:
     diagnose = blocking(AsyncClient.diagnose)
     fill_labels = blocking(AsyncClient.fill_labels)
     map_boundary = blocking(AsyncClient.map_boundary)
+
+    backup_collection = blocking(AsyncClient.backup_collection)
+    restore_collection = blocking(AsyncClient.restore_collection)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from knn import schema, v1
 from knn._calls.base import Calls
 from knn._features import Data
-from knn._settings import Index, Metric, Weighting, build
+from knn._settings import Index, Metric, Scaling, Weighting, build
 
 
 class CollectionCalls(Calls):
@@ -16,7 +16,7 @@ class CollectionCalls(Calls):
         *,
         metric: Metric | None = None,
         index: Index | None = None,
-        scaling: str | None = None,
+        scaling: Scaling | None = None,
         default_k: int | None = None,
         default_weighting: Weighting | None = None,
         target_names: Sequence[str] | None = None,
@@ -24,10 +24,8 @@ class CollectionCalls(Calls):
     ) -> v1.Collection:
         """Creates an empty collection. `spec` comes from `knn.schema`, or is data like what it will hold.
 
-        `fit` is that of another collection with the same settings, to be kept frozen.
+        With the `fit` of a collection that has the same settings, it starts with that fit, frozen.
         """
-        if isinstance(target_names, str):
-            target_names = [target_names]
         request = v1.CreateCollectionRequest(
             collection=collection, spec=spec if isinstance(spec, v1.CollectionSpec) else schema.like(spec), fit=fit
         )
@@ -66,7 +64,7 @@ class CollectionCalls(Calls):
         *,
         metric: Metric | None = None,
         index: Index | None = None,
-        scaling: str | int | None = None,
+        scaling: Scaling | None = None,
         default_k: int | None = None,
         default_weighting: Weighting | None = None,
         column_weights: Mapping[str, float] | None = None,
