@@ -6,8 +6,8 @@
 
 namespace knn {
 
-// A node with its score, less that's last three bits, in a number that sorts by score and then by node. Its two lowest
-// bits are free. As a double it is positive and normal, so it sorts the same with the instructions for those.
+// A node and the first 29 bits of its score, in a number that sorts by score and then by node. Its two lowest bits are
+// free. As a double it is positive and normal, so it sorts the same with the instructions for those.
 using Ranked = uint64_t;
 inline constexpr Ranked kLastRanked = Ranked{1} << 62;
 
