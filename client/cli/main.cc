@@ -60,7 +60,7 @@ class CommandLine {
       return kMisused;
     }
     const client::Client client(ConnectionOptions(connection_));
-    actions_.at(app_.get_subcommands()[0])(Target{client, name_});
+    actions_.at(app_.get_subcommands()[0])(Target{client, name_, connection_.server});
     return 0;
   }
 

@@ -36,9 +36,13 @@ absl::StatusOr<std::shared_ptr<const Schema>> SchemaAfter(const Snapshot& snapsh
   auto schema = std::make_shared<const Schema>(std::move(spec));
   if (const v1::Fit& fit = snapshot.space().fit(); fit.has_projection()) {
     KNN_RETURN_IF_ERROR(CheckSteps(*schema, fit.projection().steps()));
-    if (!SharesFit(snapshot.schema(), *schema) || (request.has_freeze_fit() && !request.freeze_fit())) {
+    bool is_reweighted = false;
+    for (size_t i = 0; i < schema->feature_count(); ++i)
+      is_reweighted |= schema->weight(i) != snapshot.schema().weight(i);
+    if (is_reweighted || !SharesFit(snapshot.schema(), *schema) ||
+        (request.has_freeze_fit() && !request.freeze_fit())) {
       return absl::FailedPreconditionError(
-          "the projection was learned under this fit and its scaling; remove the projection first");
+          "the projection was learned under this fit and its scaling and weights; remove the projection first");
     }
   } else if (request.freeze_fit() && (!NeedsFit(*schema) || snapshot.count() == 0)) {
     return absl::FailedPreconditionError(NeedsFit(*schema) ? "there are no points to make a fit of"

@@ -44,10 +44,9 @@ class Synthesizer {
     const Voters kin(examples_, parents, space_, drawn.size());
     const auto breed = [&](std::span<const uint32_t> asked, const NeighborLists& lists) {
       for (size_t query = 0; query < asked.size(); ++query) {
-        const std::vector<uint32_t> codes = CommonestCategories(kin.snapshot(), lists[query]);
         for (size_t left = offspring[asked[query]]; left > 0; --left) {
           if (points_.size() % 4096 == 0) KNN_RETURN_IF_ERROR(job.Advance(query, asked.size()));
-          KNN_RETURN_IF_ERROR(Add(asked[query], kin.ExampleOf(lists[query][dice_.Below(k)]), codes));
+          KNN_RETURN_IF_ERROR(Add(asked[query], kin.ExampleOf(lists[query][dice_.Below(k)])));
         }
       }
       return absl::OkStatus();
@@ -56,23 +55,6 @@ class Synthesizer {
   }
 
  private:
-  // For each nominal column, the code in the new points of the value that most neighbours have. Of equals, the first to
-  // get there wins.
-  std::vector<uint32_t> CommonestCategories(const Snapshot& snapshot, std::span<const Neighbor> neighbors) {
-    std::vector<uint32_t> codes;
-    for (size_t slot = 0; slot < categories_.size(); ++slot) {
-      const CodedColumn& column = snapshot.points(neighbors[0].ref).rows.categories[slot];
-      std::map<uint32_t, size_t> counts;
-      uint32_t best = column.codes[neighbors[0].ref.row];
-      for (const Neighbor& neighbor : neighbors) {
-        const uint32_t code = column.codes[neighbor.ref.row];
-        if (const size_t count = ++counts[code]; count > counts[best]) best = code;
-      }
-      codes.push_back(best == CodedColumn::kMissing ? best : categories_[slot](column.dictionary[best]));
-    }
-    return codes;
-  }
-
   // A number of a table, `share` of the way from one value to another.
   double Between(size_t slot, double from, double to, double share) const {
     const v1::Metric& metric = schema_.spec().metric();
@@ -86,7 +68,7 @@ class Synthesizer {
     return schema_.column(feature).type() == v1::COLUMN_TYPE_ORDINAL ? std::round(value) : value;
   }
 
-  absl::Status Add(uint32_t first, uint32_t second, std::span<const uint32_t> codes) {
+  absl::Status Add(uint32_t first, uint32_t second) {
     const RowRef from = examples_.ref(first);
     const RowRef to = examples_.ref(second);
     const Points& own = examples_.snapshot().points(from);
@@ -101,7 +83,12 @@ class Synthesizer {
         rows.vectors.push_back(std::lerp(own.rows.vector(from.row)[slot], other.rows.vector(to.row)[slot], share));
       }
     }
-    for (size_t slot = 0; slot < codes.size(); ++slot) rows.categories[slot].codes.push_back(codes[slot]);
+    // Categories are the nearer parent's. Those of other neighbours would leak into the folds that score them.
+    const size_t row = share < 0.5 ? from.row : to.row;
+    for (size_t slot = 0; const CodedColumn& column : (share < 0.5 ? own : other).rows.categories) {
+      rows.categories[slot].codes.push_back(column.has(row) ? categories_[slot](column[row]) : CodedColumn::kMissing);
+      ++slot;
+    }
     ++rows.size;
 
     v1::Point point;
@@ -151,8 +138,8 @@ absl::StatusOr<Resampled> Oversample(const Examples& examples, const Members& me
                  NameClasses(examples, too_small, parents));
   }
   KNN_RETURN_IF_ERROR(CheckCount("the number of synthetic points", total, limits::kSyntheticPoints));
-  KNN_RETURN_IF_ERROR(
-      CheckCount("synthetic points times features", total * schema.feature_count(), limits::kSyntheticCells));
+  KNN_RETURN_IF_ERROR(CheckCount("synthetic points times features and categories",
+                                 total * examples.snapshot().space().input_count(), limits::kSyntheticCells));
 
   Synthesizer synthesizer(examples, request.seed());
   for (size_t step = 0; const uint32_t number : raised) {
@@ -168,7 +155,15 @@ Resampled Undersample(const Examples& examples, const Members& members, const v1
   const size_t size = request.class_size() > 0 ? request.class_size() : members[smallest].size();
   Dice dice(request.seed());
   Examples::Numbers kept;
-  for (const Examples::Numbers& all : members) std::ranges::copy(dice.Sample(all, size), std::back_inserter(kept));
+  // What the server made up goes first.
+  for (Examples::Numbers given : members) {
+    const auto made = std::ranges::stable_partition(
+        given, [&](uint32_t one) { return !examples.is_synthetic(one) && !examples.has_predicted_label(one); });
+    const Examples::Numbers made_up(made.begin(), made.end());
+    given.resize(given.size() - made_up.size());
+    std::ranges::copy(dice.Sample(given, size), std::back_inserter(kept));
+    if (given.size() < size) std::ranges::copy(dice.Sample(made_up, size - given.size()), std::back_inserter(kept));
+  }
   Resampled out = Assemble(examples, kept, Points(examples.schema()));
   if (const uint32_t k = out.spec.default_k(); request.class_size() == 0 && size < k) {
     out.report.add_warnings(fmt::format("every class is now too small for k = {}, having been cut to the size of {}", k,

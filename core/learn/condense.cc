@@ -80,6 +80,7 @@ absl::StatusOr<Resampled> Resample(const Snapshot& snapshot, const v1::CondenseR
   KNN_RETURN_IF_ERROR(examples.CheckAny());
   Examples::Numbers left = examples.All();
   Dice(request.seed()).Shuffle(left);
+  std::ranges::stable_partition(left, [&](uint32_t one) { return !examples.has_predicted_label(one); });
   Condenser condenser(examples);
   // The number of passes is not known, so each is reported as half of what remains.
   Job rest = job.Part(0, 1, "condensing");

@@ -79,13 +79,17 @@ absl::StatusOr<Pipeline> Pipeline::Make(const Folds& folds, const v1::Metric& me
   if (validation.shared_fit() && IsSupervised(steps)) {
     return Invalid("a shared fit would let the projection learn from the points that it is scored on; use folds");
   }
-  const size_t cells = examples.size() * examples.schema().feature_count();
-  if (validation.leave_one_out() && !validation.shared_fit() && cells > limits::kRefittedCells / folds.size() &&
-      DependsOnFit(pipeline, examples.snapshot())) {
+  // A projection goes over each cell once for every feature, and NCA for every point.
+  const size_t features = examples.schema().feature_count();
+  const bool has_nca = std::ranges::count(steps, v1::PROJECTION_METHOD_NCA, &v1::ProjectionStep::method) > 0;
+  const size_t passes = has_nca ? examples.size() : steps.empty() ? 1 : features;
+  const size_t cells = examples.size() * features;
+  if (validation.leave_one_out() && !validation.shared_fit() &&
+      cells > limits::kRefittedCells / folds.size() / passes && DependsOnFit(pipeline, examples.snapshot())) {
     return Error(absl::StatusCode::kFailedPrecondition,
                  "leaving one out would fit the transform {} times on {} cells, and the limit is {} in all; use folds, "
                  "or ask for a shared fit",
-                 folds.size(), cells, limits::kRefittedCells);
+                 folds.size(), cells, limits::kRefittedCells / passes);
   }
   return pipeline;
 }

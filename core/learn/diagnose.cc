@@ -102,6 +102,7 @@ void MeasureShares(const Examples& examples, const Space& space, v1::Diagnosis& 
   const Schema& schema = space.schema();
   if (!CanScale(schema.spec()) || schema.spec().metric().has_mahalanobis() || space.fit().has_projection()) return;
   const std::vector<Input> inputs = InputsOf(space);
+  if (inputs.empty()) return;
   const Examples::Numbers sample = Dice(0).Sample(examples.All(), kShareCells / inputs.size());
   const Buffer<double> values = ReadInputs(space, examples, sample, /*scaled=*/true);
   const auto count = static_cast<double>(sample.size());

@@ -1,5 +1,7 @@
 // Edit: Wilson's rule. A point goes if the vote of its k nearest others, all taken before any has gone, is for another
 // label.
+#include <algorithm>
+
 #include "core/data/status.h"
 #include "core/learn/resampled.h"
 #include "core/learn/vote.h"
@@ -16,11 +18,15 @@ absl::StatusOr<Resampled> Resample(const Snapshot& snapshot, const v1::EditReque
   KNN_ASSIGN_OR_RETURN(const uint32_t k, ChooseK(request.k(), kUsualK));
   const Examples examples(snapshot, Examples::Which::kLabeled);
   KNN_RETURN_IF_ERROR(examples.CheckAny());
-  if (k >= examples.size()) {
+  // A predicted label is judged, but has no say in the fate of a given one.
+  const Examples::Numbers given = examples.Where([&](uint32_t one) { return !examples.has_predicted_label(one); });
+  if (k >= given.size()) {
     return Error(absl::StatusCode::kFailedPrecondition, "k is {}, but a labelled point has only {} others to vote", k,
-                 examples.size() - 1);
+                 std::max<size_t>(given.size(), 1) - 1);
   }
-  const Voters voters(examples);
+  const Voters voters = given.size() == examples.size()
+                            ? Voters(examples)
+                            : Voters(examples, given, ExactSpace(snapshot.space()), examples.size());
   const auto label_of = [&](uint32_t example) { return examples.labels()[examples.class_of(example)]; };
   Examples::Numbers kept;
   std::vector<Ballot> ballots;

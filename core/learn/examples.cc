@@ -38,8 +38,9 @@ Examples::Examples(Snapshot snapshot, Which which) : snapshot_(std::move(snapsho
   IdCursor cursor(snapshot_.views(), "");
   while (const std::optional<RowRef> ref = cursor.Next()) {
     if (!snapshot_.views()[ref->source].mask(eligible_).contains(ref->row)) continue;
-    const Marks found{.synthetic = AttributeOf(snapshot_.points(*ref), ref->row, synthetic).has_value(),
-                      .predicted = AttributeOf(snapshot_.points(*ref), ref->row, predicted).has_value()};
+    const Marks found{
+        .synthetic = AttributeOf(snapshot_.points(*ref), ref->row, synthetic).value_or(v1::Attribute()).boolean(),
+        .predicted = AttributeOf(snapshot_.points(*ref), ref->row, predicted).has_value()};
     if (found.predicted && which == Which::kGivenLabels) continue;
     refs_.push_back(*ref);
     marks_.push_back(found);

@@ -56,7 +56,8 @@ std::vector<v1::Metric> UsualMetrics(const v1::CollectionSpec& spec) {
 
 std::vector<int> UsualScalings(const Space& space) {
   const v1::CollectionSpec& spec = space.schema().spec();
-  if (space.fit().has_projection()) return {spec.scaling()};
+  // Another scaling could not be applied without replacing the fit, or the projection that froze it.
+  if (space.fit().frozen()) return {spec.scaling()};
   if (!spec.has_table()) return {spec.scaling(), v1::SCALING_NONE, v1::SCALING_Z_SCORE};
   return {spec.scaling(), v1::SCALING_Z_SCORE, v1::SCALING_MIN_MAX, v1::SCALING_ROBUST, v1::SCALING_NONE};
 }

@@ -124,6 +124,39 @@ TEST_F(CliLearningTest, EachSuggestedCommandMendsItsFindingWhateverTheNames) {
   EXPECT_EQ(PointCount(), 61);
 }
 
+TEST_F(CliLearningTest, ASuggestedCommandGoesToTheServerThatWasDiagnosed) {
+  Import("x,kind\n0,A\n1,A\n2,A\n3,A\n4,A\n5,A\n6,B\n7,B\n", {"--label", "kind"});
+  EXPECT_THAT(Json({"diagnose", "c", "--server", server().address()})["remedies"][0]["command"].get<std::string>(),
+              HasSubstr("--server=" + server().address()));
+}
+
+TEST_F(CliLearningTest, APictureDoesNotReplaceData) {
+  Knn({"import", "c", kWine, "--label", "cultivar"});
+  EXPECT_THAT(Error({"plot", "c", File("mine.csv", "x,y\n")}), Says("mine.csv exists and is not a picture"));
+  Knn({"plot", "c", File("old.svg", Draw({"plot", "c"}))});
+}
+
+TEST_F(CliLearningTest, DiagnosesAFitWithNoCategories) {
+  Import(R"({"spec":{"table":{"columns":[{"name":"a","type":"COLUMN_TYPE_NOMINAL"}]}},"fit":{"features":[{}]}}
+{"row":{"a":"u"},"label":"A"}
+{"row":{"a":"v"},"label":"B"})");
+  EXPECT_THAT(Knn({"diagnose", "c"}).out, Says("points"));
+  for (const char* step : {"pca", "lda", "nca", "chi-squared", "mutual-information"}) Try({"project", "c", step});
+  Try({"plot", "c", File("picture.svg", "")});
+  EXPECT_EQ(PointCount(), 2);
+}
+
+TEST_F(CliLearningTest, RefusesWhatWouldSpoilAProjectionOrTakeHours) {
+  std::string csv = "x,y,kind\n";
+  for (int i = 0; i < 1000; ++i)
+    csv += std::to_string(i) + "," + std::to_string(i * i % 17) + (i < 500 ? ",A\n" : ",B\n");
+  Import(csv, {"--label", "kind"});
+  EXPECT_THAT(Error({"evaluate", "c", "--leave-one-out", "--project", "nca"}),
+              Says("would fit the transform 1000 times"));
+  Knn({"project", "c", "lda"});
+  EXPECT_THAT(Error({"alter", "c", "--feature-weight", "y=100"}), Says("remove the projection first"));
+}
+
 TEST_F(CliLearningTest, PicturesKeepUsersTextAsText) {
   Import("<a>,y,kind\n0,0,<script>&\n1,0,<script>&\n5,5,\x1b]\n6,5,\x1b]\n", {"--label", "kind", "--k", "1"});
   const std::string boundary = Draw({"plot", "c", "--x", "<a>", "--y", "y", "--k", "1,3"});

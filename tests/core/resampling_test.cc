@@ -116,11 +116,42 @@ TEST(BalanceTest, GivesCategoriesAndLevelsThatExist) {
   std::set<std::string> sizes;
   for (const v1::Point& point : PointsOf(made)) {
     if (!point.attributes().contains("knn.synthetic")) continue;
-    EXPECT_EQ(point.row().fields().at("coat").string_value(), "grey");
+    const auto is_parent = [&](const char* mark) { return point.attributes().at(mark).text() == IdOf(0); };
+    const std::string& coat = point.row().fields().at("coat").string_value();
+    EXPECT_TRUE(coat == "grey" || (coat == "red" && (is_parent("knn.first_parent") || is_parent("knn.second_parent"))));
     sizes.insert(point.row().fields().at("size").string_value());
   }
   EXPECT_THAT(sizes, ElementsAre("l", "m", "s"));
   for (size_t row = 0; row < made.points.size(); ++row) EXPECT_EQ(std::fmod(made.points.rows.numbers_of(row)[1], 1), 0);
+}
+
+TEST(BalanceTest, LabelsThatAreNoiseStillScoreAsChance) {
+  std::string columns;
+  for (char name = 'a'; name < 'i'; ++name)
+    columns += fmt::format("columns {{ name: '{}' type: COLUMN_TYPE_NOMINAL }}", name);
+  const v1::CollectionSpec spec = Text{"table { " + columns + " }"};
+  Random random(1);
+  std::vector<v1::Point> points(720);
+  for (size_t i = 0; i < points.size(); ++i) {
+    points[i].set_id(IdOf(i));
+    points[i].set_label(i < 600 ? "A" : "B");
+    for (const v1::Column& column : spec.table().columns()) {
+      (*points[i].mutable_row()->mutable_fields())[column.name()].set_string_value(std::to_string(random() % 30));
+    }
+  }
+  const Resampled made = Workshop(spec, points).Resample<v1::BalanceRequest>("").value();
+  EXPECT_NEAR(Workshop(spec, PointsOf(made)).Evaluate("").value().scores().balanced_accuracy(), 0.5, 0.07);
+}
+
+TEST(MarksTest, PredictedLabelsRemoveNoGivenOne) {
+  std::vector<v1::Point> points = Line({0, 1, 2, 3, 3.1, 3.2, 3.3, 20, 21, 22, 23}, "AAAABBBBBBB");
+  for (const size_t i : {4, 5, 6}) (*points[i].mutable_attributes())["knn.predicted"].set_number(1);
+  Workshop shop(points);
+  for (const Resampled& made : {shop.Resample<v1::EditRequest>("").value(),
+                                shop.Resample<v1::BalanceRequest>("method: BALANCE_METHOD_UNDERSAMPLE").value()}) {
+    EXPECT_THAT(Changes(made), ElementsAre("A 4>4", "B 7>4"));
+    for (const v1::Point& point : PointsOf(made)) EXPECT_TRUE(point.attributes().empty());
+  }
 }
 
 TEST(BalanceTest, OnlyUndersamplesWhatHasNoMiddle) {

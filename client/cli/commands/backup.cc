@@ -18,19 +18,12 @@ namespace {
 // How a backup starts, in every version of the format.
 constexpr std::string_view kBackupStart = "\x89KNNBAK\n";
 
-// import takes the same arguments, so a slip must not cost the user their data.
-void CheckReplaceable(const std::string& path) {
-  const std::string start = InputFile(path).Head(kBackupStart.size());
-  if (!start.empty() && start != kBackupStart)
-    Fail(path, " exists and is not a backup; name another file, or delete it");
-}
-
 }  // namespace
 
 void Backup(const Target& target, const std::string& path) {
   OutputFile file(path, /*is_private=*/true);
   if (file.is_terminal()) Fail("a backup is not text; name a file, or redirect standard output");
-  if (file.replaces()) CheckReplaceable(path);
+  file.ReplaceOnly(kBackupStart, "a backup");
   const v1::BackupSummary summary = Must(target.client.BackupCollection(
       target.name, [&](std::string_view bytes) { return Caught([&] { file.Write(bytes); }); }));
   file.Commit();

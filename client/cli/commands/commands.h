@@ -16,6 +16,7 @@ namespace knn::cli {
 struct Target {
   const client::Client& client;
   std::string name;
+  std::string server_flag = {};  // The value of --server, if it was given.
 };
 
 void Import(const Target& target, const ImportFlags& flags);

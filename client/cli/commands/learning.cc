@@ -54,7 +54,7 @@ class Picture {
  public:
   Picture(const std::string& path, bool prints_result) {
     if (path == "-" && prints_result) Fail("standard output has the result; name a file for the picture");
-    if (!path.empty()) file_.emplace(path, /*is_private=*/false);
+    if (!path.empty()) file_.emplace(path, /*is_private=*/false).ReplaceOnly("<svg", "a picture");
   }
 
   bool is_wanted() const { return file_.has_value(); }
@@ -144,7 +144,8 @@ void Project(const Target& target, const LearningFlags& flags) {
 
 void Diagnose(const Target& target, const LearningFlags& flags) {
   const v1::Diagnosis result = Ask(target, &Client::Diagnose, v1::DiagnoseRequest());
-  const std::vector<Remedy> remedies = RemediesFor(result, Usable(target.client.GetCollection(target.name)));
+  const std::vector<Remedy> remedies =
+      RemediesFor(result, Usable(target.client.GetCollection(target.name)), target.server_flag);
   Print(flags.json ? DiagnosisJson(result, remedies) : DiagnosisReport(result, remedies));
 }
 

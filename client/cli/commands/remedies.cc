@@ -23,8 +23,8 @@ std::string Describe(const v1::ClassSize& size) {
 
 class Doctor {
  public:
-  Doctor(const v1::Diagnosis& diagnosis, const v1::Collection& collection)
-      : diagnosis_(diagnosis), collection_(collection), spec_(collection.spec()) {}
+  Doctor(const v1::Diagnosis& diagnosis, const v1::Collection& collection, const std::string& server)
+      : diagnosis_(diagnosis), collection_(collection), spec_(collection.spec()), server_(server) {}
 
   Remedy LowContrast() const {
     const v1::Metric& metric = spec_.metric();
@@ -34,7 +34,9 @@ class Doctor {
     const bool has_classes = diagnosis_.largest_class().label() != diagnosis_.smallest_class().label() ||
                              diagnosis_.largest_class().count() < collection_.labeled_count();
     const bool is_taught = has_classes || (collection_.labeled_count() == 0 && collection_.targeted_count() > 0);
-    std::string command = Command("tune", " --apply");
+    // With nothing to score, all that is left is to look over the features.
+    std::string command = collection_.labeled_count() + collection_.targeted_count() > 0 ? Command("tune", " --apply")
+                                                                                         : Command("describe", "");
     if (projects && FeatureCount(spec_) > limits::kProjectedInputs && is_taught) {
       command = Command("project", " mutual-information=256");
     } else if (projects && FeatureCount(spec_) <= limits::kProjectedInputs) {
@@ -95,7 +97,8 @@ class Doctor {
  private:
   bool has_axes() const { return spec_.has_vector() || spec_.has_table(); }
   std::string Command(const char* verb, const std::string& rest) const {
-    return Cat("knn ", verb, " ", ShellWord(collection_.name()), rest);
+    return Cat("knn ", verb, " ", ShellWord(collection_.name()),
+               server_.empty() ? "" : " " + ShellWord("--server=" + server_), rest);
   }
   std::string Copy(const std::string& ending) const {
     return " " + ShellWord(collection_.name().substr(0, limits::kCollectionNameBytes - ending.size()) + ending);
@@ -104,12 +107,14 @@ class Doctor {
   const v1::Diagnosis& diagnosis_;
   const v1::Collection& collection_;
   const v1::CollectionSpec& spec_;
+  const std::string& server_;
 };
 
 }  // namespace
 
-std::vector<Remedy> RemediesFor(const v1::Diagnosis& diagnosis, const v1::Collection& collection) {
-  const Doctor doctor(diagnosis, collection);
+std::vector<Remedy> RemediesFor(const v1::Diagnosis& diagnosis, const v1::Collection& collection,
+                                const std::string& server) {
+  const Doctor doctor(diagnosis, collection, server);
   std::vector<Remedy> remedies;
   for (const int finding : diagnosis.findings()) {
     if (finding == v1::FINDING_LOW_CONTRAST) remedies.push_back(doctor.LowContrast());

@@ -15,7 +15,9 @@ struct Remedy {
   std::string command;  // Safe to paste into a shell, whatever the names in it.
 };
 
-std::vector<Remedy> RemediesFor(const v1::Diagnosis& diagnosis, const v1::Collection& collection);
+// The commands name `server`, unless it is empty.
+std::vector<Remedy> RemediesFor(const v1::Diagnosis& diagnosis, const v1::Collection& collection,
+                                const std::string& server);
 
 // Neither has a last line ending.
 std::string DiagnosisReport(const v1::Diagnosis& diagnosis, const std::vector<Remedy>& remedies);

@@ -10,6 +10,7 @@
 #include <random>
 
 #include "absl/strings/numbers.h"
+#include "client/cli/files/input_file.h"
 #include "client/cli/text/message.h"
 
 namespace knn::cli {
@@ -81,6 +82,12 @@ void OutputFile::OpenDraft(bool is_private) {
 }
 
 bool OutputFile::is_terminal() const { return isatty(descriptor_) != 0; }
+
+void OutputFile::ReplaceOnly(std::string_view start, const char* noun) const {
+  if (!std::filesystem::exists(target_)) return;
+  const std::string found = InputFile(target_).Head(start.size());
+  if (!found.empty() && found != start) Fail(name_, " exists and is not ", noun, "; name another file, or delete it");
+}
 
 void OutputFile::Write(std::string_view bytes) const {
   while (!bytes.empty()) {

@@ -18,8 +18,9 @@ class OutputFile {
   // For messages.
   const std::string& name() const { return name_; }
   bool is_terminal() const;
-  // Whether Commit would take the place of a file.
-  bool replaces() const { return std::filesystem::exists(target_); }
+  // Fails if Commit would take the place of a file that is neither empty nor `noun`, as known by its start. Other
+  // commands read the file in this place, so a slip must not cost the user their data.
+  void ReplaceOnly(std::string_view start, const char* noun) const;
 
   void Write(std::string_view bytes) const;
   // Returns once the bytes and the name are on disk.
