@@ -38,7 +38,7 @@ for ((round = 0; ; round++)); do
   quietly knn regress demo-wine /samples/wine/test.csv
   vectors $RANDOM $((1 + RANDOM % 200)) | quietly knn search demo-vectors - --k 10
   if ((round % 10 == 0)); then
-    vectors $((RANDOM % 10000)) 100 | quietly knn import demo-vectors - --id id
+    vectors $((RANDOM % 9900)) 100 | quietly knn import demo-vectors - --id id
     # A caller's mistake, for the panel of errors.
     knn search demo-vectors --id no-such-point &>/dev/null || true
   fi
