@@ -9,9 +9,8 @@
 namespace knn::testing {
 namespace {
 
-// Left alone, this learns a metric for each of the points, which takes many minutes.
-const std::string kEndless =
-    "collection: 'c' validation { leave_one_out: true } projection { method: PROJECTION_METHOD_NCA }";
+// Left alone, this learns a metric for each of the folds, which takes minutes.
+const std::string kEndless = "collection: 'c' validation { folds: 100 } projection { method: PROJECTION_METHOD_NCA }";
 
 class LearningTest : public ServerFixture, public ::testing::Test {
  protected:
@@ -84,6 +83,7 @@ TEST_F(LearningTest, ACancelledProjectionChangesNothing) {
   for (int tries = 0; tries < 500 && Scrape().find("method=\"FitProjection\"} 1") == std::string::npos; ++tries) {
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
+  EXPECT_NE(Scrape().find("code=\"CANCELLED\",collection=\"c\",method=\"FitProjection\"} 1"), std::string::npos);
   EXPECT_FALSE(client_.GetCollection("c").value().fit().has_projection());
 }
 
