@@ -124,6 +124,8 @@ absl::StatusOr<v1::CollectionSpec> ResolveSpec(v1::CollectionSpec spec) {
     spec.mutable_default_weighting()->mutable_uniform();
   }
   KNN_RETURN_IF_ERROR(CheckWeighting(spec.default_weighting(), spec.metric()));
+  KNN_RETURN_IF_ERROR(CheckCount("shard_count", spec.shard_count(), limits::kShards));
+  KNN_RETURN_IF_ERROR(CheckCount("replica_count", spec.replica_count(), limits::kNodes));
   KNN_RETURN_IF_ERROR(CheckCount("the number of targets", spec.target_names_size(), limits::kTargets));
   KNN_RETURN_IF_ERROR(CheckDistinct("the target name", spec.target_names()));
   return spec;

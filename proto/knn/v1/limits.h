@@ -34,6 +34,9 @@ inline constexpr size_t kFilterBytes = size_t{256} << 10;
 inline constexpr size_t kCollectionNameBytes = 64;
 inline constexpr size_t kCollections = 1'000;
 inline constexpr size_t kAliases = 1'000;
+// Of a cluster: the shards of one collection, and the nodes.
+inline constexpr size_t kShards = 256;
+inline constexpr size_t kNodes = 256;
 // Of an LSH index: the hashes in a key, the tables, and the probes of one table.
 inline constexpr size_t kLshHashes = 64;
 inline constexpr size_t kLshTables = 512;
