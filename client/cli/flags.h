@@ -70,7 +70,13 @@ struct FileFlags {
   std::string format;
   std::string encoding;
   std::string delimiter;
+  std::string decimal;
+  std::string thousands;
+  std::string skip;
   bool header = false;
+  bool no_header = false;
+  // The names of the columns, between commas, for a file that has none.
+  std::string names;
   ColumnFlags columns;
   // The files beside a .npy.
   std::string ids;
@@ -83,6 +89,7 @@ struct ImportFlags {
   FileFlags file;
   SettingFlags settings;
   std::string resume;
+  bool dry_run = false;
   // Every word that was typed, for the command that resumes.
   std::vector<std::string> command_line;
 };

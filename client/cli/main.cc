@@ -96,6 +96,7 @@ class CommandLine {
     Text(command, "--ids", "FILE", file.ids, "Their ids, likewise");
     command->add_flag("--round", file.round, "Round a .npy to float32 even where that loses precision");
     AddFile(command, file)->required();
+    command->add_flag("--dry-run", import_.dry_run, "Check the file and show its columns, but change nothing");
     Text(command, "--resume", "TOKEN", import_.resume, "Continue an import that failed, as its message says");
   }
 

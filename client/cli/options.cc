@@ -86,12 +86,19 @@ void AddColumnFlags(CLI::App* command, ColumnFlags& flags) {
 }
 
 CLI::Option* AddFile(CLI::App* command, FileFlags& flags) {
-  Text(command, "--format", "F", flags.format, "csv, jsonl or svmlight (default: by the file's name and content)");
+  Text(command, "--format", "F", flags.format,
+       "csv, jsonl, svmlight, fvecs, bvecs or ivecs (default: by the file's name and content)");
   Text(command, "--encoding", "NAME", flags.encoding, "The encoding of text with no byte-order mark (default: UTF-8)");
-  Text(command, "--delimiter", "C", flags.delimiter, "The CSV separator (default: the header's, of , ; | and tab)");
+  Text(command, "--delimiter", "C", flags.delimiter, "The CSV separator (default: the file's, of , ; | and tab)");
+  Text(command, "--decimal", "C", flags.decimal, "The decimal mark, . or , (default: the file's)");
+  Text(command, "--thousands", "C", flags.thousands,
+       "What groups digits in threes: . , ' or a space (default: nothing)");
+  Text(command, "--skip", "N", flags.skip, "The number of lines above the table (default: those of any title)");
   command->add_flag("--header", flags.header, "The first line is the column names, though they are numbers");
+  command->add_flag("--no-header", flags.no_header, "The first line is data, and the columns are x0, x1 and so on");
+  Text(command, "--names", "A,B,C", flags.names, "The first line is data, and the columns have these names");
   return Text(command, "FILE", "", flags.path,
-              "CSV with a header, .npy, JSON Lines, SVMlight, or - for standard input");
+              "CSV, .npy, .fvecs, .bvecs, JSON Lines or SVMlight, gzipped or not; - is standard input");
 }
 
 }  // namespace knn::cli

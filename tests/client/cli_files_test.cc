@@ -1,4 +1,6 @@
-// CSV and .npy files in the forms that people save them in.
+// CSV and arrays in the forms that people save them in.
+#include <zlib.h>
+
 #include <algorithm>
 
 #include "tests/client/cli.h"
@@ -10,6 +12,25 @@ using ::testing::ElementsAre;
 using FilesTest = CliTest;
 
 std::string Utf16(std::u16string_view text) { return Bytes(std::vector<char16_t>(text.begin(), text.end())); }
+
+std::string Gzip(std::string text) {
+  z_stream stream{};
+  deflateInit2(&stream, 1, Z_DEFLATED, 16 + MAX_WBITS, 8, Z_DEFAULT_STRATEGY);
+  std::string packed(deflateBound(&stream, text.size()), '\0');
+  stream.next_in = reinterpret_cast<Bytef*>(text.data());
+  stream.avail_in = text.size();
+  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
+  stream.avail_out = packed.size();
+  EXPECT_EQ(deflate(&stream, Z_FINISH), Z_STREAM_END);
+  packed.resize(stream.total_out);
+  deflateEnd(&stream);
+  return packed;
+}
+
+template <typename Value>
+std::string Vecs(const std::vector<Value>& row) {
+  return Bytes<int32_t>({static_cast<int32_t>(row.size())}) + Bytes(row);
+}
 
 TEST_F(FilesTest, EveryFormOfATableGivesTheSamePoints) {
   const std::vector<std::pair<std::string, Words>> forms = {
@@ -23,24 +44,126 @@ TEST_F(FilesTest, EveryFormOfATableGivesTheSamePoints) {
       {"Unnamed: 0,x,Kind\n0,1.5,é\n1,+2e0,b\n", {}},
       {Utf16(u"\ufeffx\tkind\r\n1.5\té\r\n2\tb\r\n"), {}},
       {"x,kind\n1.5,\xe9\n2,b\n", {"--encoding", "windows-1252"}},
+      {"x;kind\r\n1,5;é\r\n2,0;b\r\n", {}},
+      {Utf16(u"\ufeffx\tkind\r\n1,5\té\r\n2\tb\r\n"), {}},
+      {"x,kind\n\"1,5\",é\n2,b\n", {"--decimal", ","}},
+      {"x;kind\n1,500;é\n2;b\n", {"--decimal", ","}},
+      {",x,kind\n0,1.5,é\n1,2,b\n", {}},
+      {"x,kind,\"a\r\nnote\"\n1.5,é,\"two\n\nlines, \"\"quoted\"\"\"\n2,b,\n", {"--ignore", "a\r\nnote"}},
+      {"My data\n\nx,kind\n1.5,é\n2,b\n", {}},
+      {"Birds, 2024;\nweighed, dry;\n;\nx;kind\n1,5;é\n2;b\n", {}},
+      {"My data,,\nYear:,2024,\n,x,kind\n0,1.5,é\n1,2,b\n", {}},
+      {"5\" birds\n1,2,3\nx,kind\n1.5,é\n2,b\n", {"--skip", "2"}},
+      {"1.5,é\n2,b\n", {"--names", "x,kind"}},
+      {Gzip("x,kind\n1.5,é\n2,b\n"), {}},
+      {Gzip("x,kind\n1.") + Gzip("5,é\n2,b\n" + std::string(200'000, '\n')), {}},
   };
   for (auto [content, flags] : forms) {
     flags.insert(flags.end(), {"--label", "kind"});
+    SCOPED_TRACE(content.substr(0, 100));
     Import(content, flags);
     EXPECT_THAT(Points(), ElementsAre(R"({"id":"000000000000","row":{"x":1.5},"label":"é"})",
-                                      R"({"id":"000000000001","row":{"x":2},"label":"b"})"))
-        << content;
+                                      R"({"id":"000000000001","row":{"x":2},"label":"b"})"));
+    flags.insert(flags.begin(), {"classify", "c", "-", "--k", "1"});
+    EXPECT_THAT(Knn(flags, content).err, Says("accuracy 1.0000 (2 of 2)"));
     Knn({"drop", "c"});
   }
+}
+
+TEST_F(FilesTest, NamesMatchInAnyLetterCaseAndCellsKeepTheirLineBreaks) {
+  Import("ID,Mass,Kind\na,1,\"two\nlines\"\n", {"--label", "kind"});
+  Import("kind,MASS,Id\nq,2,b\n");
+  EXPECT_THAT(Points(), ElementsAre(R"({"id":"a","row":{"Mass":1},"label":"two\u000alines"})",
+                                    R"({"id":"b","row":{"Mass":2},"label":"q"})"));
+}
+
+TEST_F(FilesTest, AFileWithNoHeaderGoesByPosition) {
+  Import("p,1,10\nq,2,20\n", {"--no-header", "--label", "x0"});
+  EXPECT_THAT(Points(), ElementsAre(Says(R"({"x1":1,"x2":10},"label":"p")"), Says(R"({"x1":2,"x2":20},"label":"q")")));
+  const Words classify = {"classify", "c", "-", "--no-header", "--k", "1"};
+  EXPECT_THAT(Knn(classify, "q,2,19\n").err, Says("accuracy 1.0000"));
+  EXPECT_THAT(Knn(classify, "2,19\n").out, Says("0,q,"));
+  EXPECT_THAT(Error(classify, "2\n"), Says("line 1 has 1 cell", "--names"));
+  EXPECT_THAT(ImportError("p,1,10\nq,2\n", {"--no-header"}), Says("line 2 has 2 cells, but line 1 has 3"));
+}
+
+TEST_F(FilesTest, DecimalCommasAndGroupsApplyToEveryNumberAndToNoText) {
+  Import("id;x;y;w;size;kind;coat\n1,5;1.234,5;-2,5e1;0,5;1.000;2,5;3,5\n",
+         {"--thousands", ".", "--target", "y", "--point-weight", "w", "--attribute", "size", "--label", "kind",
+          "--nominal", "coat"});
+  Import("id;x;coat\nb;1\u202f234\u202f567,25;a\n", {"--thousands", " "});
+  Import("id,x,coat\nc,\"-1,234\",a\n", {"--thousands", ","});
+  Import("id;x;coat\nd;1,250;1.5\ne;0,250;a\n");
+  EXPECT_THAT(Points(), ElementsAre(R"({"id":"1,5","row":{"x":1234.5,"coat":"3,5"},"label":"2,5","targets":[-25],)"
+                                    R"("weight":0.5,"attributes":{"size":1000}})",
+                                    Says(":1234567.25,"), Says(":-1234,"), Says(":1.25,"), Says(":0.25,")));
+  for (const std::string cell : {"1.5", "12.34.567", "1234.567", "1,2.345", "0.123", "1.234.", "1..23"}) {
+    EXPECT_THAT(ImportError("x;coat\n" + cell + ";a\n", {"--thousands", "."}), Says("line 2", cell));
+  }
+}
+
+TEST_F(FilesTest, ATitleIsNotedAndDataIsNeverTakenForOne) {
+  EXPECT_THAT(Import("Genes\np,q,r\nA,C,G\nC,C,T\n"), Says("line 2 is taken to be the header", "--skip"));
+  Knn({"drop", "c"});
+  Import("tags\na;b\nb;c\n");
+  EXPECT_THAT(Points(), ElementsAre(Says(R"("tags":"a;b")"), Says(R"("tags":"b;c")")));
+  Knn({"drop", "c"});
+  EXPECT_THAT(ImportError("x,y\n1,2\nu,v,w\n3,4,5\n"), Says("line 3 has 3 cells"));
+  EXPECT_THAT(ImportError("x,y\nal,1\nbo,2\nu,v,w\n3,4,5\n"), Says("line 4 has 3 cells"));
+  EXPECT_THAT(ImportError("p\nA,C,G\nC,C,T\n"), Says("line 2", "--skip 1"));
+}
+
+TEST_F(FilesTest, ADryRunChecksAndChangesNothing) {
+  EXPECT_THAT(Import("x\n1\n2\n", {"--dry-run"}), Says("numeric", "2 rows checked"));
+  EXPECT_THAT(ImportError("id,x\na,1\na,2\n", {"--dry-run"}), Says("line 3 repeats"));
+  EXPECT_EQ(Split(Knn({"list"}).out, '\n').size(), 1);
+}
+
+TEST_F(FilesTest, DamagedGzipIsRefused) {
+  const std::string whole = Gzip("x\n1\n2\n");
+  std::string flipped = whole;
+  flipped[whole.size() - 6] ^= 1;
+  EXPECT_THAT(ImportError(whole.substr(0, whole.size() - 1)), Says("cut short"));
+  EXPECT_THAT(ImportError(flipped), Says("damaged gzip"));
+  EXPECT_THAT(ImportError(whole + "3\n4\n"), Says("damaged gzip"));
+}
+
+TEST_F(FilesTest, VecsFilesAreVectors) {
+  const std::string floats = Vecs<float>({1, 200, 3}) + Vecs<float>({4, 5, 6});
+  for (const Words& file : std::vector<Words>{
+           {File("a.fvecs", floats)},
+           {File("a.FVECS.gz", Gzip(floats))},
+           {File("a", floats), "--format", "fvecs"},
+           {File("a.bvecs", Vecs<uint8_t>({1, 200, 3}) + Vecs<uint8_t>({4, 5, 6}))},
+           {File("a.ivecs", Vecs<int32_t>({1, 200, 3}) + Vecs<int32_t>({4, 5, 6}))},
+       }) {
+    Words words = {"import", "c", "--labels", File("labels.gz", Gzip("p\nq\n"))};
+    words.insert(words.end(), file.begin(), file.end());
+    Knn(words);
+    EXPECT_THAT(Points(), ElementsAre(Says(R"([1,200,3],"label":"p")"), Says(R"([4,5,6],"label":"q")"))) << file[0];
+    Knn({"drop", "c"});
+  }
+  const Words fvecs = {"--format", "fvecs"};
+  EXPECT_THAT(ImportError(floats), Says("--format fvecs"));
+  EXPECT_THAT(ImportError(floats.substr(0, 30), fvecs), Says("cut short"));
+  EXPECT_THAT(ImportError(floats + Vecs<float>({1}) + Vecs<float>({2}), fvecs), Says("row 2", "length as 1"));
+  EXPECT_THAT(ImportError(Bytes<int32_t>({-1, 0}), fvecs), Says("row 0", "length as -1"));
 }
 
 TEST_F(FilesTest, ATableThatCouldBeMisreadIsRefusedWithTheCause) {
   EXPECT_THAT(ImportError(""), Says("is empty"));
   EXPECT_THAT(ImportError("x,y\n"), Says("no rows"));
-  EXPECT_THAT(ImportError("x;y\n1,5;2,5\n3,5;4,5\n"), Says("line 2", "\"1,5\"", "decimal point"));
-  EXPECT_THAT(ImportError("My data\n\nx,y\n1,2\n"), Says("line 3", "title"));
-  EXPECT_THAT(ImportError("My data,,\nx,y,z\n1,2,3\n"), Says("line 2", "title"));
-  EXPECT_THAT(ImportError("5.1,3.5,setosa\n4.9,3,setosa\n"), Says("line 1", "--header"));
+  EXPECT_THAT(ImportError("x,y\n\"1,5\",2\n"), Says("line 2", "\"1,5\"", "--decimal ,"));
+  EXPECT_THAT(ImportError("x,y\n\"1,234.5\",2\n"), Says("line 2", "--thousands ,"));
+  EXPECT_THAT(ImportError("x;y\n1;2\n1,250;3\n"), Says("line 3", "\"1,250\"", "--decimal , or --thousands ,"));
+  EXPECT_THAT(ImportError("x;y\n950;2\n5.700;3\n"), Says("line 3", "--decimal . or --thousands ."));
+  EXPECT_THAT(ImportError("x;y\n1,5;2\n3;5.700\n"), Says("line 3", "\"5.700\"", "--thousands"));
+  EXPECT_THAT(ImportError("x\n1,5\n"), Says("line 2", "--delimiter"));
+  EXPECT_THAT(ImportError("My data\n\nx,2020\n1,2\n"), Says("line 3", "--skip 2"));
+  EXPECT_THAT(ImportError("My data,,\nx,2020,2021\n1,2,3\n"), Says("line 2", "--skip 1"));
+  EXPECT_THAT(ImportError("Birds, dry\nx,y\n1,2\n"), Says("line 2", "--skip 1"));
+  EXPECT_THAT(ImportError("5.1,3.5,setosa\n4.9,3,setosa\n"), Says("line 1", "--no-header"));
+  EXPECT_THAT(ImportError("5,1;3,5\n4,9;3\n"), Says("line 1", "--no-header"));
   EXPECT_THAT(ImportError("x,y\n1,\"two\nlines\"\n3\n"), Says("line 4 has 1 cell"));
   EXPECT_THAT(ImportError("x,y\n1,\"open\n3,4\n"), Says("line 2", "quote"));
   EXPECT_THAT(ImportError("x,y\n1,a\n2,caf\xe9\n"), Says("line 3", "--encoding"));

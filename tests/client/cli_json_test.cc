@@ -89,6 +89,9 @@ TEST_F(JsonTest, ABadPointIsNamedByItsLine) {
   EXPECT_THAT(error(R"("sparse":{})", R"("sparse":{"indices":[1,2],"values":[1]})"), Says("line 2", "2 indices but 1"));
   EXPECT_THAT(error(R"("row":{"x":1})", R"("row":{"x":"a"})"), Says("line 2", "\"x\"", "holds numbers"));
   EXPECT_THAT(ImportError(R"([{"bits":"01"}])"), Says("JSON array"));
+  EXPECT_THAT(Error({"import", "c", File("a.jsonl", "[\n{}\n]")}), Says("JSON array"));
+  EXPECT_THAT(error(R"("row":{"x":"n/a"})", R"("row":{"x":1})"), Says("line 2", "first value"));
+  EXPECT_THAT(error(R"("bits":"0")", R"("bits":"0","targets":["2"])"), Says(R"(the text "2" is not a number)"));
   EXPECT_THAT(error(R"("bits":"0")", R"("bits":"0","id":123456789012345678901)"), Says("line 2", "in quotes"));
   EXPECT_THAT(error(R"("vector":[1])", R"("vector":[NaN])"), Says("line 2", "no NaN"));
   EXPECT_THAT(Error({"import", "c", File("a.jsonl", "// points\n{}")}), Says("line 1", "JSON object"));

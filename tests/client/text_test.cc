@@ -1,6 +1,12 @@
 #include <gtest/gtest.h>
 
+#include <map>
+#include <random>
+
+#include "client/cli/commands/repeat_finder.h"
+#include "client/cli/files/csv_reader.h"
 #include "client/cli/files/line_reader.h"
+#include "client/cli/rows/column_profile.h"
 #include "client/cli/text/message.h"
 #include "client/cli/text/names.h"
 #include "client/cli/text/numbers.h"
@@ -47,13 +53,54 @@ TEST(ColumnNamesTest, AnExactNameWinsOverOneInAnotherCase) {
   EXPECT_THROW(names.Take("y"), Failure);
 }
 
+TEST(CsvParserTest, TheShortcutSplitsAsLibcsvDoes) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 20'000; ++round) {
+    const char delimiter = ",\t "[round % 3];
+    std::string line = "a";
+    for (size_t i = random() % 9; i > 0; --i) line += ",\t b\""[random() % 5];
+    if (round % 2 == 0) line.erase(0, 1).append("c");
+    CsvParser shortcut(delimiter);
+    CsvParser library(delimiter);
+    // A line that ends in CR alone is left to libcsv.
+    const CsvParser::State state = library.Feed(line + '\r');
+    const std::string whole = line + '\n';
+    ASSERT_EQ(shortcut.Feed(whole), state) << line;
+    ASSERT_TRUE(std::ranges::equal(shortcut.cells(), library.cells())) << line;
+  }
+}
+
+TEST(RepeatFinderTest, FindsTheEarliestRepeatAcrossRuns) {
+  std::mt19937 random(2);
+  for (int round = 0; round < 200; ++round) {
+    RepeatFinder finder(1 + random() % 300);
+    std::map<std::string, size_t> seen;
+    std::pair<size_t, size_t> expected;
+    for (size_t place = 1; place <= 600; ++place) {
+      const std::string text = Cat(random() % 200'000);
+      finder.Add(text, place);
+      const auto [first, added] = seen.emplace(text, place);
+      if (!added && expected.first == 0) expected = {first->second, place};
+    }
+    const RepeatFinder::Repeat found = finder.Finish().value_or(RepeatFinder::Repeat());
+    ASSERT_EQ(std::pair(found.first_place, found.second_place), expected);
+  }
+}
+
+TEST(ColumnProfileTest, TellsRowNamesAmongMoreTextsThanItKeeps) {
+  for (const int distinct : {87'000, 93'000}) {
+    ColumnProfile profile;
+    for (int row = 0; row < 100'000; ++row) profile.Add(Cat("name ", row % distinct), "", row);
+    EXPECT_EQ(profile.IsRowNames(100'000), distinct > 90'000);
+  }
+}
+
 TEST(LineReaderTest, CharactersAndLineEndsSurviveTheEdgesOfChunks) {
-  const testing::ScratchDir scratch;
   // Five bytes a line put each of them at the end of some chunk whose size is a power of two.
   constexpr size_t kLines = 100'000;
   std::string text;
   for (size_t i = 0; i < kLines; ++i) text += "猫\r\n";
-  const InputFile file(scratch.Write("lines", text));
+  const InputFile file("lines", text);
   LineReader lines(file, "");
   while (const auto line = lines.Next()) ASSERT_EQ(*line, "猫\r\n") << lines.line();
   EXPECT_EQ(lines.line(), kLines);

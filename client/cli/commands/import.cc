@@ -57,9 +57,14 @@ class Importer {
   void Run() {
     const bool exists = ChooseSpec();
     const std::vector<std::string> doubts = Check();
-    if (!exists) Must(target_.client.CreateCollection(target_.name, collection_.spec(), ChooseFit()));
+    if (!exists && !flags_.dry_run)
+      Must(target_.client.CreateCollection(target_.name, collection_.spec(), ChooseFit()));
     for (const std::string& line : AlignColumns(DescribeColumns(collection_.spec()))) Note(line);
     for (const std::string& doubt : doubts) Note("note: " + doubt);
+    if (flags_.dry_run) {
+      Note(Cat(target_.name, ": ", Count(rows_, "row"), " checked, and none sent"));
+      return;
+    }
 
     try {
       Send();
@@ -110,7 +115,12 @@ class Importer {
     const bool refuse_stored = !replace_ && flags_.resume.empty() && collection_.point_count() > 0;
     ImportCheck check(target_, collection_, *reader, refuse_stored);
     ProgressBar bar("checking");
-    for (Rows rows; (rows = reader->Read(kBatchRows)).size() > 0; bar.Update(reader->progress())) check.Add(rows);
+    for (Rows rows = reader->Read(kBatchRows); rows.size() > 0; bar.Update(reader->progress())) {
+      auto checked = std::async(std::launch::async, [&check, last = std::move(rows)] { check.Add(last); });
+      rows = reader->Read(kBatchRows);
+      checked.get();
+    }
+    check.Finish(*source_);
     rows_ = check.rows();
     return check.Doubts();
   }

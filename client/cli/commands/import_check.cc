@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "client/cli/commands/calls.h"
 #include "client/cli/spec/settings.h"
@@ -13,7 +14,9 @@ namespace knn::cli {
 namespace {
 
 // Adds a doubt about the first two texts that differ only in letter case, form, or a space or a period at the end.
-void DoubtLookalikes(const std::string& what, const std::set<std::string>& texts, std::vector<std::string>* doubts) {
+void DoubtLookalikes(const std::string& what, const absl::flat_hash_set<std::string>& unsorted,
+                     std::vector<std::string>* doubts) {
+  const std::set<std::string> texts(unsorted.begin(), unsorted.end());
   std::map<std::string, const std::string*> seen;
   for (const std::string& text : texts) {
     std::string key(Trim(Fold(text)));
@@ -68,19 +71,29 @@ void ImportCheck::CheckIds(const Rows& rows) {
   for (int row = 0; row < rows.points.size(); ++row) {
     const std::string& id = rows.points[row].id();
     if (id.empty()) continue;
-    const auto [first, added] = places_by_id_.try_emplace(id, rows.places[row]);
-    if (!added) {
-      Fail(reader_.Where(rows.places[row]), " repeats the id ", Quoted(id), " of ", reader_.Where(first->second),
-           spec_.file_layout().id_column().empty() ? "" : "; " + KeepAsAttribute() + ", or name another with --id");
-    }
+    has_ids_ = true;
+    ids_.Add(id, rows.places[row]);
     if (refuse_stored_) ids.push_back(id);
   }
   const v1::GetPointsResponse stored = Must(target_.client.GetPoints(target_.name, ids));
   if (stored.points().empty()) return;
   const std::string& id = stored.points(0).id();
   const std::string& column = spec_.file_layout().id_column();
-  Fail(reader_.Where(places_by_id_[id]), ": the id ", Quoted(id), " is already in ", target_.name,
+  const auto row = std::ranges::find(rows.points, id, &v1::Point::id) - rows.points.begin();
+  Fail(reader_.Where(rows.places[row]), ": the id ", Quoted(id), " is already in ", target_.name,
        "; to replace such points, give --id ", column.empty() ? "id" : ShellWord(column), "; ", KeepAsAttribute());
+}
+
+void ImportCheck::Finish(const Source& source) {
+  const std::optional<RepeatFinder::Repeat> repeat = ids_.Finish();
+  if (!repeat) return;
+  const std::unique_ptr<RowReader> again = source.Open(spec_, Reading::kPoints);
+  Rows row = again->Read(1);
+  while (row.size() > 0 && row.places[0] < repeat->first_place) row = again->Read(1);
+  if (row.points.empty()) Fail("the file changed while it was read");
+  Fail(reader_.Where(repeat->second_place), " repeats the id ", Quoted(row.points[0].id()), " of ",
+       reader_.Where(repeat->first_place),
+       spec_.file_layout().id_column().empty() ? "" : "; " + KeepAsAttribute() + ", or name another with --id");
 }
 
 void ImportCheck::CheckCategories(const Rows& rows) {
@@ -107,7 +120,7 @@ std::vector<std::string> ImportCheck::Doubts() const {
   if (!total_row_.empty()) doubts.push_back(total_row_ + " looks like a row of totals, but is imported as a point");
 
   const v1::FileLayout& layout = spec_.file_layout();
-  if (!layout.id_column().empty() && places_by_id_.empty()) {
+  if (!layout.id_column().empty() && !has_ids_) {
     doubts.emplace_back("no row has an id, so the server assigns them");
   }
   if (!layout.label_column().empty() && labels_.empty()) doubts.emplace_back("no row has a label, so none will vote");

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <set>
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "client/cli/commands/commands.h"
-#include "client/cli/rows/row_reader.h"
+#include "client/cli/commands/repeat_finder.h"
+#include "client/cli/rows/source.h"
 #include "knn/v1/collection_service.pb.h"
 
 namespace knn::cli {
@@ -20,6 +20,8 @@ class ImportCheck {
 
   // Fails on the first row that cannot be imported.
   void Add(const Rows& rows);
+  // Fails if an id was repeated, which is then looked up in the source. Call it once, after the last rows.
+  void Finish(const Source& source);
 
   size_t rows() const { return rows_; }
   // Things in the file that are allowed, but are probably mistakes.
@@ -36,11 +38,12 @@ class ImportCheck {
   const RowReader& reader_;
   bool refuse_stored_;
   size_t rows_ = 0;
-  absl::flat_hash_map<std::string, size_t> places_by_id_;
+  RepeatFinder ids_;
+  bool has_ids_ = false;
   // For each column of a table, its categories if it is nominal.
-  std::vector<std::set<std::string>> categories_;
+  std::vector<absl::flat_hash_set<std::string>> categories_;
   // The first labels, up to the limit on categories.
-  std::set<std::string> labels_;
+  absl::flat_hash_set<std::string> labels_;
   bool has_targets_ = false;
   std::string total_row_;
 };

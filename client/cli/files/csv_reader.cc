@@ -8,41 +8,13 @@
 namespace knn::cli {
 namespace {
 
-constexpr std::string_view kDelimiters = ",;\t|";
 constexpr std::string_view kQuoting = "a cell with a quote in it must be in quotes, with that quote doubled";
-// A quote that is never closed would otherwise pull the rest of the file into memory.
-constexpr size_t kRecordBytes = size_t{64} << 20;
 
 bool AllEmpty(std::span<const std::string_view> cells) { return std::ranges::all_of(cells, &std::string_view::empty); }
 
-// The separator in a first line such as "sep=;", by which a file tells Excel how to read it.
-std::optional<char> AnnouncedDelimiter(std::string_view line) {
-  line = line.substr(0, line.find_first_of("\r\n"));
-  return line.size() == 5 && line.starts_with("sep=") ? std::optional(line[4]) : std::nullopt;
-}
-
-char ChooseDelimiter(const InputFile& file, const std::string& encoding, const std::string& given) {
-  if (given == "tab" || given == "\\t") return '\t';
-  if (given.size() > 1) Fail("--delimiter takes one character or \"tab\", not ", Quoted(given));
-  if (!given.empty()) return given[0];
-
-  LineReader lines(file, encoding);
-  std::string unquoted;
-  bool quoted = false;
-  while (const std::optional<std::string_view> line = lines.Next()) {
-    if (const std::optional<char> announced = AnnouncedDelimiter(*line)) return *announced;
-    for (const char c : *line) {
-      if (c == '"') quoted = !quoted;
-      if (!quoted) unquoted += c;
-    }
-    if (!quoted && !Trim(*line).empty()) break;
-  }
-  return std::ranges::max(kDelimiters, {}, [&](char c) { return std::ranges::count(unquoted, c); });
-}
-
 }  // namespace
 
-CsvParser::CsvParser(char delimiter) {
+CsvParser::CsvParser(char delimiter) : delimiter_(delimiter) {
   csv_init(&parser_, CSV_STRICT | CSV_STRICT_FINI);
   csv_set_delim(&parser_, delimiter);
 }
@@ -67,7 +39,19 @@ void CsvParser::OnRecord(int /*ending*/, void* self) {
   parser.complete_ = true;
 }
 
+bool CsvParser::SplitPlain(std::string_view line) {
+  if (!line.ends_with('\n') || line.find('"') != std::string_view::npos) return false;
+  line.remove_suffix(line.ends_with("\r\n") ? 2 : 1);
+  cells_.clear();
+  for (size_t start = 0, end = 0; start <= line.size(); start = end + 1) {
+    end = std::min(line.find(delimiter_, start), line.size());
+    cells_.push_back(Trim(line.substr(start, end - start)));
+  }
+  return true;
+}
+
 CsvParser::State CsvParser::Feed(std::string_view line) {
+  if (complete_ && SplitPlain(line)) return State::kComplete;
   if (complete_) text_.clear();
   complete_ = false;
   if (csv_parse(&parser_, line.data(), line.size(), OnCell, OnRecord, this) != line.size()) {
@@ -91,16 +75,17 @@ std::vector<std::string> SplitList(std::string_view flag, std::string_view list)
   return {parser.cells().begin(), parser.cells().end()};
 }
 
-CsvReader::CsvReader(const InputFile& file, const std::string& encoding, const std::string& delimiter)
-    : file_(file), lines_(file, encoding), delimiter_(ChooseDelimiter(file, encoding, delimiter)), parser_(delimiter_) {
-  LineReader ahead(file, encoding);
-  if (AnnouncedDelimiter(ahead.Next().value_or(""))) lines_.Next();
-  if (!NextRecord()) Fail(file.name(), " is empty");
-  for (const std::string_view name : parser_.cells()) header_.emplace_back(Trim(name));
-  header_line_ = line_;
+std::string SkipAdvice(size_t line) {
+  return Cat("if the column names are on line ", line, ", under a title, give --skip ", line - 1);
 }
 
-bool CsvReader::NextRecord() {
+CsvRecords::CsvRecords(const InputFile& file, const CsvLayout& layout)
+    : file_(file), lines_(file, layout.encoding), parser_(layout.delimiter) {
+  while (lines_.line() < layout.skipped_lines && lines_.Next()) {
+  }
+}
+
+bool CsvRecords::Next() {
   for (size_t bytes = 0;;) {
     const std::optional<std::string_view> text = lines_.Next();
     if (bytes == 0 && text && Trim(*text).empty()) continue;
@@ -111,19 +96,33 @@ bool CsvReader::NextRecord() {
       if (!AllEmpty(parser_.cells())) return true;
       bytes = 0;
     } else if (state == CsvParser::State::kMisquoted || bytes > kRecordBytes) {
-      Fail(LineOf(file_, line_), ": a quote is out of place or never closed; ", kQuoting);
+      Fail(Where(), ": a quote is out of place or never closed; ", kQuoting);
     }
     if (!text) return false;
   }
 }
 
+CsvReader::CsvReader(const InputFile& file, const CsvLayout& layout)
+    : CsvRecords(file, layout), header_(layout.names), model_("--names"), has_header_(layout.has_header) {
+  if (!CsvRecords::Next()) Fail(file.name(), " is empty", layout.skipped_lines > 0 ? " after what is skipped" : "");
+  if (!header_.empty()) return;
+  for (const std::string_view cell : cells()) {
+    header_.push_back(has_header_ ? std::string(Trim(cell)) : Cat("x", header_.size()));
+  }
+  model_ = Cat("line ", line());
+  if (has_header_)
+    model_ = Cat("the header on ", model_, " (", Quoted(header_[0]), header_.size() > 1 ? ", ...)" : ")");
+}
+
 bool CsvReader::Next() {
-  if (!NextRecord()) return false;
-  const std::span<const std::string_view> cells = parser_.cells();
-  if (cells.size() >= header_.size() && AllEmpty(cells.subspan(header_.size()))) return true;
-  Fail(LineOf(file_, line_), " has ", Count(cells.size(), "cell"), ", but the header on line ", header_line_, " (",
-       Quoted(header_[0]), header_.size() > 1 ? ", ..." : "", ") has ", header_.size(),
-       header_.size() <= 2 && cells.size() > header_.size() ? "; remove any title above the column names" : "");
+  const bool is_first = rows_++ == 0;
+  if ((has_header_ || !is_first) && !CsvRecords::Next()) return false;
+  const size_t count = cells().size();
+  if (count >= header_.size() && AllEmpty(cells().subspan(header_.size()))) return true;
+  std::string advice;
+  if (is_first && has_header_) advice = "; " + SkipAdvice(line());
+  if (header_.size() == 1) advice += "; if one column has decimal commas, give --delimiter ';'";
+  Fail(Where(), " has ", Count(count, "cell"), ", but ", model_, " has ", header_.size(), advice);
 }
 
 }  // namespace knn::cli

@@ -26,15 +26,18 @@ class CsvParser {
   State Feed(std::string_view line);
   // Ends the text, and with it any record that lacks a line ending.
   State Finish();
-  // The cells of the complete record, valid until the next line.
+  // The cells of the complete record, valid until the next line and while the last one is.
   std::span<const std::string_view> cells() const { return cells_; }
 
  private:
+  // Splits a whole line in place, which is several times as fast as libcsv. Returns false if it needs libcsv.
+  bool SplitPlain(std::string_view line);
   static void OnCell(void* text, size_t size, void* self);
   static void OnRecord(int ending, void* self);
 
   csv_parser parser_{};
-  bool complete_ = false;
+  char delimiter_;
+  bool complete_ = true;
   std::string text_;
   std::vector<size_t> ends_;
   std::vector<std::string_view> cells_;
@@ -43,33 +46,61 @@ class CsvParser {
 // The cells of a comma-separated list that was typed after `flag`.
 std::vector<std::string> SplitList(std::string_view flag, std::string_view list);
 
-// A table in a CSV file with a header. Rows whose cells are all empty are skipped. The file must outlive the reader.
-class CsvReader {
- public:
-  // An empty `delimiter` means whichever of comma, semicolon, tab and bar the header has most of.
-  CsvReader(const InputFile& file, const std::string& encoding, const std::string& delimiter);
+// Where a file's table is, and how it is written.
+struct CsvLayout {
+  std::string encoding;
+  char delimiter = ',';
+  size_t skipped_lines = 0;
+  bool has_header = true;
+  // For a file with no header. If there are none, the columns are x0, x1 and so on.
+  std::vector<std::string> names = {};
+};
 
-  char delimiter() const { return delimiter_; }
+// What to do if this line holds the column names.
+std::string SkipAdvice(size_t line);
+
+// The records of a CSV file, without those whose cells are all empty. The file must outlive the reader.
+class CsvRecords {
+ public:
+  CsvRecords(const InputFile& file, const CsvLayout& layout);
+
+  // Moves to the next record, or returns false at the end.
+  bool Next();
+  // Valid until the next record.
+  std::span<const std::string_view> cells() const { return parser_.cells(); }
+  // The line on which the record starts.
+  size_t line() const { return line_; }
+  std::string Where() const { return LineOf(file_, line_); }
+  double progress() const { return lines_.progress(); }
+
+ private:
+  const InputFile& file_;
+  LineReader lines_;
+  CsvParser parser_;
+  size_t line_ = 0;
+};
+
+// The rows of a table, each with a cell for every column. At first, its place is that of the header.
+class CsvReader : private CsvRecords {
+ public:
+  CsvReader(const InputFile& file, const CsvLayout& layout);
+
   const std::vector<std::string>& header() const { return header_; }
 
   // Moves to the next row, or returns false at the end. Fails if the row does not fit the header.
   bool Next();
   // A cell of the row, valid until the next one.
-  std::string_view operator[](size_t column) const { return parser_.cells()[column]; }
-  // The line on which the row, or at first the header, starts.
-  size_t line() const { return line_; }
-  double progress() const { return lines_.progress(); }
+  std::string_view operator[](size_t column) const { return cells()[column]; }
+  using CsvRecords::line;
+  using CsvRecords::progress;
+  using CsvRecords::Where;
 
  private:
-  bool NextRecord();
-
-  const InputFile& file_;
-  LineReader lines_;
-  char delimiter_;
-  CsvParser parser_;
   std::vector<std::string> header_;
-  size_t header_line_ = 0;
-  size_t line_ = 0;
+  // What messages compare a row with.
+  std::string model_;
+  bool has_header_;
+  size_t rows_ = 0;
 };
 
 }  // namespace knn::cli

@@ -67,11 +67,13 @@ std::optional<std::string_view> LineReader::Next() {
   // Two characters must be in view to tell CR from CR LF.
   do {
     length += std::strcspn(text_.c_str() + start_ + length, "\r\n");
+    if (length > kRecordBytes) Fail(LineOf(file_, line_ + 1), " is longer than the limit of ", kRecordBytes, " bytes");
   } while (start_ + length + 2 > text_.size() && Decode());
 
   const std::string_view rest = std::string_view(text_).substr(start_ + length);
   if (rest.starts_with('\0')) {
-    Fail(LineOf(file_, line_ + 1), ": a NUL character is not text; if the file is UTF-16, give --encoding utf-16le");
+    Fail(LineOf(file_, line_ + 1), ": a NUL character is not text; if the file is UTF-16, give --encoding utf-16le, ",
+         "and if it holds vectors, --format fvecs or bvecs");
   }
   if (rest.empty() && undecodable_) {
     Fail(LineOf(file_, line_ + 1), ": the text is not ", encoding_,

@@ -13,6 +13,9 @@ struct UConverter;
 
 namespace knn::cli {
 
+// The most that a line or a row may hold. A missing line ending or quote would otherwise pull a whole file into memory.
+inline constexpr size_t kRecordBytes = size_t{64} << 20;
+
 // The lines of a text file, in UTF-8. A line ends with LF, CR LF or CR. The file must outlive the reader.
 class LineReader {
  public:

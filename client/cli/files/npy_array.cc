@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "client/cli/text/message.h"
+#include "knn/v1/limits.h"
 
 namespace knn::cli {
 namespace {
@@ -41,25 +42,56 @@ double HalfToDouble(uint16_t bits) {
 
 bool NpyArray::Matches(const InputFile& file) { return file.Head(kMagic.size()) == kMagic; }
 
-NpyArray::NpyArray(const InputFile& file) : file_(file) {
-  const std::string head = file.Head(kLongestHeader);
+NpyArray::NpyArray(const InputFile& file, std::string_view vecs_type) : file_(file) {
+  if (vecs_type.empty()) {
+    ParseHeader();
+  } else {
+    ParseType(Cat("'", vecs_type, "'"));
+    MeasureVecs();
+  }
+}
+
+void NpyArray::MeasureVecs() {
+  prefix_bytes_ = sizeof(int32_t);
+  const std::string head = file_.Head(prefix_bytes_);
+  if (head.size() < prefix_bytes_) Fail(file_.name(), head.empty() ? " is empty" : " is cut short");
+  const auto length = Load<int32_t>(head.data());
+  if (length <= 0 || std::cmp_greater(length, limits::kDimensions)) {
+    Fail(file_.name(), ", row 0 gives its length as ", length, ", not 1 to ", limits::kDimensions);
+  }
+  columns_ = length;
+  rows_ = file_.size() / row_bytes();
+  if (file_.size() % row_bytes() != 0) {
+    Fail(file_.name(), " is not whole rows of ", Count(columns_, "value"), " of ", Count(size_, "byte"),
+         "; it is cut short, its rows differ in length, or it needs another --format");
+  }
+}
+
+void NpyArray::CheckLength(size_t row, const char* prefix) const {
+  const auto length = Load<int32_t>(prefix);
+  if (std::cmp_equal(length, columns_)) return;
+  Fail(file_.name(), ", row ", row, " gives its length as ", length, ", but row 0 has ", columns_);
+}
+
+void NpyArray::ParseHeader() {
+  const std::string head = file_.Head(kLongestHeader);
   const size_t length_at = kMagic.size() + 2;
   const size_t header_at = length_at + (head.size() > length_at && head[kMagic.size()] == 1 ? 2 : 4);
   data_offset_ = header_at;
   for (size_t i = length_at; i < std::min(header_at, head.size()); ++i) {
     data_offset_ += uint64_t{static_cast<uint8_t>(head[i])} << (8 * (i - length_at));
   }
-  if (data_offset_ > head.size()) Fail(file.name(), ": the .npy header is damaged or cut short");
+  if (data_offset_ > head.size()) Fail(file_.name(), ": the .npy header is damaged or cut short");
   const std::string_view header = std::string_view(head).substr(header_at, data_offset_ - header_at);
 
   ParseType(After(header, "descr"));
   ParseShape(After(header, "shape"));
   by_column_ = After(header, "fortran_order").starts_with("True");
-  const uint64_t values = (file.size() - data_offset_) / size_;
+  const uint64_t values = (file_.size() - data_offset_) / size_;
   if (columns_ == 0 || rows_ > values / columns_) {
-    Fail(file.name(), " has ", Count(values, "value"), ", too few for an array of ", rows_, " by ", columns_);
+    Fail(file_.name(), " has ", Count(values, "value"), ", too few for an array of ", rows_, " by ", columns_);
   }
-  if (rows_ * columns_ != values) Fail(file.name(), " has more data after its array; save one array in a file");
+  if (rows_ * columns_ != values) Fail(file_.name(), " has more data after its array; save one array in a file");
 }
 
 void NpyArray::ParseType(std::string_view type) {
@@ -100,10 +132,13 @@ void NpyArray::Transpose() {
 
 void NpyArray::LoadBlock(size_t first_row) {
   block_first_ = first_row;
-  block_rows_ = std::clamp<size_t>(kBlockBytes / (columns_ * size_), 1, rows_ - first_row);
-  block_.resize(block_rows_ * columns_ * size_);
+  block_rows_ = std::clamp<size_t>(kBlockBytes / row_bytes(), 1, rows_ - first_row);
+  block_.resize(block_rows_ * row_bytes());
   if (!by_column_) {
-    file_.Read(data_offset_ + first_row * columns_ * size_, block_);
+    file_.Read(data_offset_ + first_row * row_bytes(), block_);
+    for (size_t row = 0; prefix_bytes_ > 0 && row < block_rows_; ++row) {
+      CheckLength(first_row + row, &block_[row * row_bytes()]);
+    }
     return;
   }
   const size_t run = block_rows_ * size_;
@@ -115,7 +150,8 @@ void NpyArray::LoadBlock(size_t first_row) {
 const char* NpyArray::Locate(size_t row, size_t column) {
   if (row < block_first_ || row >= block_first_ + block_rows_) LoadBlock(row);
   row -= block_first_;
-  return block_.data() + size_ * (by_column_ ? column * block_rows_ + row : row * columns_ + column);
+  return block_.data() +
+         (by_column_ ? size_ * (column * block_rows_ + row) : row * row_bytes() + prefix_bytes_ + size_ * column);
 }
 
 template <typename Value>

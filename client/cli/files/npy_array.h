@@ -9,14 +9,15 @@
 
 namespace knn::cli {
 
-// A NumPy array of one or two dimensions, in either order and either byte order, read a block of rows at a time. The
-// file must outlive it.
+// A NumPy array of one or two dimensions, in either order and either byte order, or the rows of a .fvecs file and its
+// kin. It is read a block of rows at a time. The file must outlive it.
 class NpyArray {
  public:
   static bool Matches(const InputFile& file);
 
   // Fails unless the file holds all of an array of booleans, integers, floats or strings.
-  explicit NpyArray(const InputFile& file);
+  // Given a `vecs_type`, such as "<f4", the file is instead rows of that NumPy type, each after its length as an int32.
+  explicit NpyArray(const InputFile& file, std::string_view vecs_type = "");
 
   // An array of one dimension is one column.
   size_t rows() const { return rows_; }
@@ -34,6 +35,10 @@ class NpyArray {
   std::string Text(size_t row, size_t column);
 
  private:
+  void ParseHeader();
+  void MeasureVecs();
+  void CheckLength(size_t row, const char* prefix) const;
+  size_t row_bytes() const { return prefix_bytes_ + columns_ * size_; }
   void ParseType(std::string_view type);
   void ParseShape(std::string_view shape);
   // The bytes of a value, which stay valid until another row is asked for.
@@ -46,6 +51,7 @@ class NpyArray {
 
   const InputFile& file_;
   uint64_t data_offset_ = 0;
+  size_t prefix_bytes_ = 0;
   char kind_ = 0;
   size_t size_ = 0;
   bool swapped_ = false;

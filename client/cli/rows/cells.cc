@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "client/cli/text/number_style.h"
 #include "client/cpp/utf8.h"
 #include "knn/v1/limits.h"
 
@@ -17,6 +18,19 @@ Value Expect(const std::optional<Value>& value, std::string_view column, std::st
   return *value;
 }
 
+// The flags under which a cell would be a number, if there are any.
+std::string FlagsThatRead(std::string_view cell) {
+  std::string scratch;
+  const auto reads = [&](NumberStyle style) { return ParseNumber(style.Plain(cell, scratch)).has_value(); };
+  if (reads({.decimal = ','})) return CouldBeThousands(cell, ',') ? "--decimal , or --thousands ," : "--decimal ,";
+  for (const char& mark : std::string_view(",.' ")) {
+    const std::string flag = "--thousands " + ShellWord({&mark, 1});
+    if (mark != '.' && reads({'.', mark})) return flag;
+    if (mark != ',' && reads({',', mark})) return flag + " --decimal ,";
+  }
+  return "";
+}
+
 }  // namespace
 
 bool MissingTexts::operator()(std::string_view cell) const {
@@ -25,9 +39,19 @@ bool MissingTexts::operator()(std::string_view cell) const {
 }
 
 std::string NotANumber(std::string_view cell) {
-  return Cat(Quoted(cell), " is not a number; ",
-             ResemblesNumber(cell) ? "write it like -1234.5, with a decimal point and no grouping, currency or unit"
-                                   : Cat("if it means a missing value, give --na ", ShellWord(cell.substr(0, 64))));
+  if (ParseNumber(cell)) {
+    return Cat(
+        Quoted(cell), " has a point, but the file's decimal mark is a comma; ",
+        CouldBeThousands(cell, '.') ? "if the point groups thousands, give --thousands ." : "--decimal names the mark");
+  }
+  if (!ResemblesNumber(cell)) {
+    return Cat(Quoted(cell), " is not a number; if it means a missing value, give --na ",
+               ShellWord(cell.substr(0, 64)));
+  }
+  const std::string flags = FlagsThatRead(cell);
+  return Cat(Quoted(cell),
+             " is not a number; write it like -1234.5, with a decimal point and no grouping, currency or unit",
+             flags.empty() ? "" : ", or for CSV give ", flags);
 }
 
 std::string NumberLabel(double number) {

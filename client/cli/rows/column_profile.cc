@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "client/cli/text/number_style.h"
 #include "client/cli/text/numbers.h"
 
 namespace knn::cli {
@@ -11,33 +12,50 @@ namespace {
 constexpr size_t kFewestRowsForNames = 50;
 // This many different words among numbers, or fewer, are marks such as "?" and "n/a", however often they come.
 constexpr size_t kMostMarks = 2;
+constexpr size_t kMostHashes = size_t{1} << 14;
+// No number of so few digits is too large or too small for a double.
+constexpr size_t kShortDigits = 100;
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
-// One to three digits that do not start with 0, a point, and three more.
-bool CouldBeThousands(std::string_view number) {
-  if (number.starts_with('-')) number.remove_prefix(1);
-  const size_t point = number.find('.');
-  return point >= 1 && point <= 3 && number.size() == point + 4 && number[0] != '0';
+// Most cells are a few digits with perhaps a sign and a point, which is quicker to see than their value is.
+bool IsShortDecimal(std::string_view text) {
+  if (text.starts_with('-')) text.remove_prefix(1);
+  unsigned digits = 0;
+  unsigned points = 0;
+  for (const char c : text) {
+    digits += IsDigit(c) ? 1 : 0;
+    points += c == '.' ? 1 : 0;
+  }
+  return digits > 0 && digits <= kShortDigits && points <= 1 && digits + points == text.size();
 }
 
 }  // namespace
 
-void ColumnProfile::Add(std::string_view cell, size_t line) {
-  if (ParseNumber(cell)) {
-    ++numbers_;
-    all_integers_ = all_integers_ && ParseInteger(cell);
-    const bool padded = cell.size() > 1 && cell[0] == '0' && IsDigit(cell[1]);
-    has_code_ = has_code_ || padded || (cell.size() > 18 && std::ranges::all_of(cell, IsDigit) && !ParseInteger(cell));
-    if (has_decimal_point_ || cell.find('.') == std::string_view::npos) return;
-    has_decimal_point_ = !CouldBeThousands(cell);
-    if (!first_point_) first_point_ = {std::string(cell), line};
+void ColumnProfile::Add(std::string_view cell, std::string_view plain, size_t line) {
+  if (!IsShortDecimal(plain) && !ParseNumber(plain)) {
+    AddWord(cell, line);
     return;
   }
+  ++numbers_;
+  all_integers_ = all_integers_ && ParseInteger(plain);
+  const bool padded = cell.size() > 1 && cell[0] == '0' && IsDigit(cell[1]);
+  has_code_ = has_code_ || padded || (cell.size() > 18 && std::ranges::all_of(cell, IsDigit) && !ParseInteger(cell));
+  if (all_integers_ || has_decimal_point_ || cell.find('.') == std::string_view::npos) return;
+  has_decimal_point_ = !CouldBeThousands(cell, '.');
+  if (!first_point_) first_point_ = {std::string(cell), line};
+}
+
+void ColumnProfile::AddWord(std::string_view cell, size_t line) {
   if (words_++ == 0) first_word_ = {std::string(cell), line};
   if (ResemblesNumber(cell)) ++words_like_numbers_;
   all_booleans_ = all_booleans_ && ParseBoolean(cell);
-  word_hashes_.insert(std::hash<std::string_view>()(cell));
+  const size_t hash = std::hash<std::string_view>()(cell);
+  const auto is_left_out = [&](size_t one) { return (one & (sampling_ - 1)) != 0; };
+  if (!is_left_out(hash)) word_hashes_.insert(hash);
+  if (word_hashes_.size() <= kMostHashes) return;
+  sampling_ *= 2;
+  absl::erase_if(word_hashes_, is_left_out);
 }
 
 std::optional<ColumnProfile::Cell> ColumnProfile::StrayWord() const {
@@ -47,7 +65,7 @@ std::optional<ColumnProfile::Cell> ColumnProfile::StrayWord() const {
 }
 
 bool ColumnProfile::IsRowNames(size_t rows) const {
-  return rows >= kFewestRowsForNames && 10 * word_hashes_.size() > 9 * words_;
+  return rows >= kFewestRowsForNames && 10 * sampling_ * word_hashes_.size() > 9 * words_;
 }
 
 v1::AttributeType ColumnProfile::AttributeType() const {

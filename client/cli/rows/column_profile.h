@@ -17,7 +17,8 @@ class ColumnProfile {
     size_t line = 0;
   };
 
-  void Add(std::string_view cell, size_t line);
+  // `plain` is the cell as NumberStyle::Plain gives it.
+  void Add(std::string_view cell, std::string_view plain, size_t line);
 
   bool empty() const { return numbers_ + words_ == 0; }
   bool numeric() const { return words_ == 0; }
@@ -25,17 +26,22 @@ class ColumnProfile {
   std::optional<Cell> StrayWord() const;
   // If each point in the column's numbers could also be grouping thousands, as in 5.700, the first such cell.
   std::optional<Cell> AmbiguousPoint() const { return has_decimal_point_ ? std::nullopt : first_point_; }
-  // Whether nearly every row has a text of its own, as with names and keys.
+  // Whether nearly every row has a text of its own, as with names and keys. It is an estimate, within about 1%, from
+  // 16,384 texts up.
   bool IsRowNames(size_t rows) const;
   // The narrowest type that keeps every cell.
   v1::AttributeType AttributeType() const;
 
  private:
+  void AddWord(std::string_view cell, size_t line);
+
   size_t numbers_ = 0;
   size_t words_ = 0;
   size_t words_like_numbers_ = 0;
   Cell first_word_;
+  // The hashes that are multiples of `sampling_`, which doubles whenever they are too many.
   absl::flat_hash_set<size_t> word_hashes_;
+  size_t sampling_ = 1;
   std::optional<Cell> first_point_;
   bool has_decimal_point_ = false;
   bool all_integers_ = true;

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <set>
 #include <utility>
 
-#include "client/cli/files/csv_reader.h"
+#include "client/cli/files/csv_layout.h"
+#include "client/cli/rows/csv_numbers.h"
 #include "client/cli/rows/csv_spec.h"
 #include "client/cli/rows/source.h"
 #include "client/cli/spec/settings.h"
@@ -9,34 +11,39 @@
 namespace knn::cli {
 namespace {
 
-// A title above the table would be read as the header. Saying so helps more than a column that is not found would.
-void RefuseTitle(const InputFile& file, const FileFlags& flags) {
-  constexpr int kRowsLookedAt = 10;
-  CsvReader csv(file, flags.encoding, flags.delimiter);
-  const size_t header_line = csv.line();
-  const size_t names = csv.header().size() - std::ranges::count(csv.header(), "");
-  for (int row = 0; row < kRowsLookedAt && csv.Next(); ++row) {
-    size_t values = 0;
-    for (size_t column = 0; column < csv.header().size(); ++column) values += csv[column].empty() ? 0 : 1;
-    if (values <= 2 * names) continue;
-    Fail(LineOf(file, csv.line()), " has ", values, " values, but the header on line ", header_line, " has ",
-         Count(names, "name"), "; remove any title above the column names");
+// The names of a headless file's columns: the table's features, if that is how many the flags leave.
+ColumnNames NamesByPosition(const InputFile& file, const CsvReader& csv, const FileFlags& flags,
+                            const v1::CollectionSpec& spec) {
+  std::vector<std::string> names = csv.header();
+  const std::vector<std::string> features = FeatureNames(spec);
+  const std::set<std::string> numbered(names.begin(), names.end());
+  if (std::ranges::all_of(features, [&](const std::string& name) { return numbered.contains(name); })) {
+    return {file.name(), std::move(names)};
   }
+  if (names.size() != features.size() || !flags.columns.label.empty()) {
+    Fail(csv.Where(), " has ", Count(names.size(), "cell"), ", and the collection has the features ", List(features),
+         "; say which is which with --names");
+  }
+  return {file.name(), features};
 }
 
 class CsvRows final : public RowReader {
  public:
-  CsvRows(const InputFile& file, const FileFlags& flags, const v1::CollectionSpec& spec, Reading reading)
+  CsvRows(const InputFile& file, const CsvLayout& layout, const FileFlags& flags, const v1::CollectionSpec& spec,
+          Reading reading)
       : RowReader(spec),
         file_(file),
-        csv_(file, flags.encoding, flags.delimiter),
-        names_(HeaderNames(file, csv_)),
+        csv_(file, layout),
+        names_(flags.no_header && flags.names.empty() && spec.has_table() ? NamesByPosition(file, csv_, flags, spec)
+                                                                          : HeaderNames(file, csv_)),
         missing_(spec.file_layout()) {
     for (const v1::Column& column : spec.table().columns()) features_.push_back(names_.Require(column.name()));
     if (!spec.has_table()) CheckHeaderIsNames(file, csv_, flags);
     if (!flags.columns.label.empty()) label_ = names_.Require(flags.columns.label);
     FindRoles(spec, reading, !flags.columns.targets.empty());
     if (!spec.has_table()) TakeDimensions(FeatureCount(spec));
+    style_ = FindNumberStyle(file, layout, flags, NumberColumns());
+    scratch_.resize(names_.size());
     if (reading == Reading::kPoints) {
       RefuseUnknownColumns();
       return;
@@ -67,6 +74,31 @@ class CsvRows final : public RowReader {
     }
     for (const std::string& name : layout.ignored_columns()) names_.TakeIfFree(name);
     id_ = names_.TakeIfFree(layout.id_column().empty() ? "id" : layout.id_column());
+  }
+
+  static bool HoldsNumbers(const v1::AttributeColumn& column) {
+    return column.type() == v1::ATTRIBUTE_TYPE_INTEGER || column.type() == v1::ATTRIBUTE_TYPE_NUMBER;
+  }
+
+  std::vector<size_t> NumberColumns() {
+    std::vector<size_t> columns = targets_;
+    for (size_t i = 0; i < features_.size(); ++i) {
+      if (packer().IsNumeric(i)) columns.push_back(features_[i]);
+    }
+    if (weight_) columns.push_back(*weight_);
+    for (const auto& [column, attribute] : attributes_) {
+      if (HoldsNumbers(attribute)) columns.push_back(column);
+    }
+    return columns;
+  }
+
+  // A cell of the row. One that should be a number comes with a decimal point and no grouping.
+  std::string_view Cell(size_t column, bool is_number = true) {
+    const std::string_view cell = csv_[column];
+    if (style_.is_plain() || !is_number || missing_(cell)) return cell;
+    const std::string_view plain = style_.Plain(cell, scratch_[column]);
+    if (!ParseNumber(plain)) throw BadCell(names_[column], NotANumber(cell));
+    return plain;
   }
 
   // Dimensions have no names, so they are the columns that have no other role, in order.
@@ -101,18 +133,20 @@ class CsvRows final : public RowReader {
       Fail(Where(place()), ": column ", column + 1, " has the value ", Quoted(csv_[column]),
            " but no name in the header");
     }
-    for (size_t i = 0; i < features_.size(); ++i) packer().AddCell(i, csv_[features_[i]]);
+    for (size_t i = 0; i < features_.size(); ++i) packer().AddCell(i, Cell(features_[i], packer().IsNumeric(i)));
     if (point == nullptr) return true;
 
     if (id_) SetId(names_[*id_], csv_[*id_], point);
     if (label_) SetLabel(names_[*label_], csv_[*label_], point);
-    if (weight_ && !missing_(csv_[*weight_])) {
-      SetWeight(names_[*weight_], ReadNumber(names_[*weight_], csv_[*weight_]), point);
+    if (weight_ && !missing_(Cell(*weight_))) {
+      SetWeight(names_[*weight_], ReadNumber(names_[*weight_], Cell(*weight_)), point);
     }
     target_cells_.clear();
-    for (const size_t column : targets_) target_cells_.push_back(csv_[column]);
+    for (const size_t column : targets_) target_cells_.push_back(Cell(column));
     SetTargets(target_names_, target_cells_, missing_, point);
-    for (const auto& [column, attribute] : attributes_) SetAttribute(attribute, csv_[column], missing_, point);
+    for (const auto& [column, attribute] : attributes_) {
+      SetAttribute(attribute, Cell(column, HoldsNumbers(attribute)), missing_, point);
+    }
     return true;
   }
 
@@ -123,6 +157,9 @@ class CsvRows final : public RowReader {
   CsvReader csv_;
   ColumnNames names_;
   MissingTexts missing_;
+  NumberStyle style_;
+  // For each column, its cell in the plain style.
+  std::vector<std::string> scratch_;
 
   // The positions in the file of the columns that are read.
   std::vector<size_t> features_;
@@ -140,28 +177,31 @@ class CsvRows final : public RowReader {
 
 class Csv final : public Source {
  public:
-  Csv(const InputFile& file, const FileFlags& flags) : file_(file), flags_(flags) {}
+  Csv(const InputFile& file, const FileFlags& flags)
+      : file_(file), flags_(flags), layout_(FindCsvLayout(file, flags)) {}
 
-  v1::CollectionSpec InferSpec(const v1::Metric& /*metric*/) const override { return InferCsvSpec(file_, flags_); }
+  v1::CollectionSpec InferSpec(const v1::Metric& /*metric*/) const override {
+    return InferCsvSpec(file_, layout_, flags_);
+  }
 
   v1::CollectionSpec AdaptSpec(const v1::CollectionSpec& stored) const override {
-    return AdaptCsvSpec(file_, flags_, stored);
+    return AdaptCsvSpec(file_, layout_, flags_, stored);
   }
 
   std::unique_ptr<RowReader> Open(const v1::CollectionSpec& spec, Reading reading) const override {
     if (!HasCells(spec)) RefuseKind(file_, "CSV", spec);
-    return std::make_unique<CsvRows>(file_, flags_, spec, reading);
+    return std::make_unique<CsvRows>(file_, layout_, flags_, spec, reading);
   }
 
  private:
   const InputFile& file_;
   const FileFlags& flags_;
+  CsvLayout layout_;
 };
 
 }  // namespace
 
 std::unique_ptr<Source> CsvSource(const InputFile& file, const FileFlags& flags) {
-  RefuseTitle(file, flags);
   return std::make_unique<Csv>(file, flags);
 }
 

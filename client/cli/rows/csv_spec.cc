@@ -5,27 +5,34 @@
 
 #include "client/cli/rows/cells.h"
 #include "client/cli/rows/column_profile.h"
+#include "client/cli/rows/csv_numbers.h"
 #include "client/cli/spec/settings.h"
 #include "client/cli/text/progress_bar.h"
 
 namespace knn::cli {
 namespace {
 
+constexpr size_t kRowsPerUpdate = 256;
+
 struct Profiles {
   size_t rows = 0;
+  size_t first_line = 0;
   // Only those that were asked for are filled in.
   std::vector<ColumnProfile> columns;
 };
 
-Profiles Profile(CsvReader& csv, const std::vector<size_t>& columns, const v1::FileLayout& layout) {
-  Profiles profiles{0, std::vector<ColumnProfile>(csv.header().size())};
+Profiles Profile(CsvReader& csv, const std::vector<size_t>& columns, const v1::FileLayout& layout, NumberStyle style) {
+  Profiles profiles{0, 0, std::vector<ColumnProfile>(csv.header().size())};
   const MissingTexts missing(layout);
   ProgressBar bar("reading");
+  std::string scratch;
   for (; !columns.empty() && csv.Next(); ++profiles.rows) {
+    if (profiles.rows == 0) profiles.first_line = csv.line();
     for (const size_t column : columns) {
-      if (!missing(csv[column])) profiles.columns[column].Add(csv[column], csv.line());
+      const std::string_view cell = csv[column];
+      if (!missing(cell)) profiles.columns[column].Add(cell, style.Plain(cell, scratch), csv.line());
     }
-    bar.Update(csv.progress());
+    if (profiles.rows % kRowsPerUpdate == 0) bar.Update(csv.progress());
   }
   return profiles;
 }
@@ -67,6 +74,14 @@ struct Roles {
     }
   }
 };
+
+std::vector<size_t> WithNumberRoles(std::vector<size_t> columns, const Roles& roles, const ColumnNames& names) {
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (!names[i].empty() && (names[i] == roles.weight || std::ranges::count(roles.targets, names[i]) > 0))
+      columns.push_back(i);
+  }
+  return columns;
+}
 
 // Compares the flags with the roles that a collection has given to its columns.
 class StoredRoles {
@@ -110,13 +125,14 @@ void CheckTargets(const std::vector<std::string>& given, const v1::CollectionSpe
 }
 
 // Adds a column that no flag names, as a feature or an attribute.
-void AddInferred(const InputFile& file, const std::string& name, const ColumnProfile& profile, size_t rows,
+void AddInferred(const InputFile& file, const std::string& name, const ColumnProfile& profile, const Profiles& all,
                  v1::CollectionSpec* spec) {
   if (const std::optional<ColumnProfile::Cell> stray = profile.StrayWord()) {
     Fail(LineOf(file, stray->line), ", column ", Quoted(name), ": ", NotANumber(stray->text),
-         "; or give --nominal, --attribute or --ignore with ", ShellWord(name));
+         "; or give --nominal, --attribute or --ignore with ", ShellWord(name),
+         stray->line == all.first_line ? "; " + SkipAdvice(stray->line) : "");
   }
-  if (profile.IsRowNames(rows)) {
+  if (profile.IsRowNames(all.rows)) {
     AddAttribute(name, v1::ATTRIBUTE_TYPE_TEXT, spec->mutable_file_layout());
     return;
   }
@@ -137,19 +153,21 @@ ColumnNames HeaderNames(const InputFile& file, const CsvReader& csv) {
 
 void CheckHeaderIsNames(const InputFile& file, const CsvReader& csv, const FileFlags& flags) {
   size_t numbers = 0;
+  std::string scratch;
   bool counts_from_zero = true;
   for (const std::string& name : csv.header()) {
-    if (ParseNumber(name) && name != Cat(numbers++)) counts_from_zero = false;
+    const bool is_number = ParseNumber(name) || ParseNumber(NumberStyle{.decimal = ','}.Plain(name, scratch));
+    if (is_number && name != Cat(numbers++)) counts_from_zero = false;
   }
-  if (flags.header || 2 * numbers <= csv.header().size()) return;
+  if (flags.header || !flags.names.empty() || 2 * numbers <= csv.header().size()) return;
   if (!counts_from_zero) {
-    Fail(LineOf(file, csv.line()), " looks like data, not column names; add a header, or give --header if it is one");
+    Fail(LineOf(file, csv.line()), " looks like data, not column names; give --no-header, or --header if it is one");
   }
   Note(Cat("note: ", LineOf(file, csv.line()), " counts from 0, and is taken to be the column names"));
 }
 
-v1::CollectionSpec InferCsvSpec(const InputFile& file, const FileFlags& flags) {
-  CsvReader csv(file, flags.encoding, flags.delimiter);
+v1::CollectionSpec InferCsvSpec(const InputFile& file, const CsvLayout& shape, const FileFlags& flags) {
+  CsvReader csv(file, shape);
   CheckHeaderIsNames(file, csv, flags);
   ColumnNames names = HeaderNames(file, csv);
 
@@ -171,26 +189,28 @@ v1::CollectionSpec InferCsvSpec(const InputFile& file, const FileFlags& flags) {
   const std::vector<size_t> free = names.Free();
   std::vector<size_t> untyped = roles.attributes;
   untyped.insert(untyped.end(), free.begin(), free.end());
-  const Profiles profiles = Profile(csv, untyped, layout);
+  const NumberStyle style = FindNumberStyle(file, shape, flags, WithNumberRoles(untyped, roles, names));
+  const Profiles profiles = Profile(csv, untyped, layout, style);
   if (!untyped.empty() && profiles.rows == 0) Fail(file.name(), " has no rows");
   for (const size_t i : roles.attributes) AddAttribute(names[i], profiles.columns[i].AttributeType(), &layout);
   for (size_t i = 0; i < names.size(); ++i) {
     if (declared.contains(i)) *spec.mutable_table()->add_columns() = declared[i];
-    if (std::ranges::binary_search(free, i)) AddInferred(file, names[i], profiles.columns[i], profiles.rows, &spec);
+    if (std::ranges::binary_search(free, i)) AddInferred(file, names[i], profiles.columns[i], profiles, &spec);
   }
   // Semicolons come from the countries where a point groups thousands.
   for (const size_t i : untyped) {
     const std::optional<ColumnProfile::Cell> cell = profiles.columns[i].AmbiguousPoint();
-    if (!cell || csv.delimiter() != ';') continue;
+    if (!cell || shape.delimiter != ';' || !flags.decimal.empty() || !flags.thousands.empty()) continue;
     Note(Cat("note: ", LineOf(file, cell->line), ", column ", Quoted(names[i]), ": the point in ", cell->text,
-             " is read as a decimal point; if it groups thousands, remove it"));
+             " is read as a decimal point; if it groups thousands, give --thousands ."));
   }
   if (!spec.has_table()) Fail(file.name(), " has no column left to be a feature");
   return spec;
 }
 
-v1::CollectionSpec AdaptCsvSpec(const InputFile& file, const FileFlags& flags, const v1::CollectionSpec& stored) {
-  CsvReader csv(file, flags.encoding, flags.delimiter);
+v1::CollectionSpec AdaptCsvSpec(const InputFile& file, const CsvLayout& shape, const FileFlags& flags,
+                                const v1::CollectionSpec& stored) {
+  CsvReader csv(file, shape);
   ColumnNames names = HeaderNames(file, csv);
   const Roles roles(flags.columns, names);
   v1::CollectionSpec spec = stored;
@@ -218,7 +238,12 @@ v1::CollectionSpec AdaptCsvSpec(const InputFile& file, const FileFlags& flags, c
 
   std::vector<size_t> added = roles.attributes;
   std::erase_if(added, [&](size_t i) { return kept.Agrees("--attribute", names[i], "attribute"); });
-  const Profiles profiles = Profile(csv, added, layout);
+  if (added.empty()) return spec;
+  std::vector<size_t> numeric = WithNumberRoles(added, roles, names);
+  for (const std::string& name : FeatureNames(spec)) {
+    if (const std::optional<size_t> column = names.Find(name)) numeric.push_back(*column);
+  }
+  const Profiles profiles = Profile(csv, added, layout, FindNumberStyle(file, shape, flags, numeric));
   for (const size_t i : added) AddAttribute(names[i], profiles.columns[i].AttributeType(), &layout);
   return spec;
 }

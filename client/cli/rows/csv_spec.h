@@ -12,11 +12,12 @@ namespace knn::cli {
 // The names in the header of a file that has just been opened. A first column of row numbers has no name.
 ColumnNames HeaderNames(const InputFile& file, const CsvReader& csv);
 
-// For when no stored names vouch for the header: fails if it looks like a row of data, unless --header was given.
+// For when no stored names vouch for the header: fails if it looks like a row of data, unless a flag settles that.
 void CheckHeaderIsNames(const InputFile& file, const CsvReader& csv, const FileFlags& flags);
 
 // As Source::InferSpec and Source::AdaptSpec. They read the whole file if a type is needed.
-v1::CollectionSpec InferCsvSpec(const InputFile& file, const FileFlags& flags);
-v1::CollectionSpec AdaptCsvSpec(const InputFile& file, const FileFlags& flags, const v1::CollectionSpec& stored);
+v1::CollectionSpec InferCsvSpec(const InputFile& file, const CsvLayout& shape, const FileFlags& flags);
+v1::CollectionSpec AdaptCsvSpec(const InputFile& file, const CsvLayout& shape, const FileFlags& flags,
+                                const v1::CollectionSpec& stored);
 
 }  // namespace knn::cli

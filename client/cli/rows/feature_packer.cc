@@ -25,12 +25,9 @@ FeaturePacker::FeaturePacker(const v1::CollectionSpec& spec)
     : spec_(spec), names_(FeatureNames(spec)), missing_(spec.file_layout()), columns_(spec.table().columns_size()) {
   for (const v1::Column& column : spec.table().columns()) {
     levels_.emplace_back(column.levels().begin(), column.levels().end());
+    numeric_.push_back(static_cast<char>(column.levels().empty() && column.type() != v1::COLUMN_TYPE_NOMINAL));
   }
-}
-
-bool FeaturePacker::IsNumeric(size_t feature) const {
-  return !spec_.has_table() ||
-         (levels_[feature].empty() && spec_.table().columns(feature).type() != v1::COLUMN_TYPE_NOMINAL);
+  numeric_.resize(size(), 1);
 }
 
 void FeaturePacker::AddNumber(size_t feature, double number) {
@@ -46,7 +43,9 @@ void FeaturePacker::AddNumber(size_t feature, double number) {
     batch_.mutable_vectors()->add_values(rounded);
     return;
   }
-  if (!IsNumeric(feature)) throw BadCell(names_[feature], "it holds text, not numbers such as ", number);
+  if (!IsNumeric(feature))
+    throw BadCell(names_[feature], "it holds text, not numbers such as ", number,
+                  "; in a new collection, a column's first value in JSON decides its type");
   if (spec_.metric().has_jaccard() && number != 0 && number != 1) {
     throw BadCell(names_[feature], "jaccard takes 0 or 1, not ", number);
   }

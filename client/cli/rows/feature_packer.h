@@ -20,6 +20,7 @@ class FeaturePacker {
   // The number of cells in a vector, a table row or a bit vector. The other kinds have none.
   size_t size() const { return names_.size(); }
   const std::string& name(size_t feature) const { return names_[feature]; }
+  bool IsNumeric(size_t feature) const { return numeric_[feature] != 0; }
   // Changes what messages call a feature.
   void Rename(size_t feature, std::string name) { names_[feature] = std::move(name); }
 
@@ -44,7 +45,6 @@ class FeaturePacker {
   v1::Features Take();
 
  private:
-  bool IsNumeric(size_t feature) const;
   void AddBit(size_t position, bool bit);
   // Counts a row whose size has no other bound.
   void Weigh(size_t bytes);
@@ -52,6 +52,7 @@ class FeaturePacker {
   v1::CollectionSpec spec_;
   std::vector<std::string> names_;
   MissingTexts missing_;
+  std::vector<char> numeric_;
   // For each column of a table, its levels.
   std::vector<std::set<std::string, std::less<>>> levels_;
   // A table's rows are in `columns_`, and all others in `batch_`.

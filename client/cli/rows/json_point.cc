@@ -12,7 +12,9 @@ namespace knn::cli {
 namespace {
 
 void Expect(bool holds, std::string_view key, const Json& value, std::string_view what) {
-  if (!holds) throw BadCell(key, Quoted(value.dump()), " is not ", what);
+  if (!holds)
+    throw BadCell(key, value.is_string() ? "the text " + Quoted(value.get<std::string>()) : Quoted(value.dump()),
+                  " is not ", what);
 }
 
 double Number(std::string_view key, const Json& value) {

@@ -41,10 +41,10 @@ std::optional<std::string> HarmOfRounding(NpyArray array) {
 }
 
 // The array as rows of a collection's features. One of a single dimension is one row, unless rows have one feature.
-NpyArray OpenArray(const InputFile& file, const v1::CollectionSpec& spec) {
-  NpyArray array(file);
+NpyArray OpenArray(const InputFile& file, std::string_view vecs_type, const v1::CollectionSpec& spec) {
+  NpyArray array(file, vecs_type);
   const size_t features = FeatureCount(spec);
-  if (!HasCells(spec)) RefuseKind(file, "a .npy file", spec);
+  if (!HasCells(spec)) RefuseKind(file, vecs_type.empty() ? "a .npy file" : "dense vectors", spec);
   if (array.one_dimensional() && features > 1) array.Transpose();
   if (array.columns() != features) {
     Fail(file.name(), " has ", Count(array.columns(), "value"), " in a row, but the collection has ", features);
@@ -61,11 +61,12 @@ struct Companions {
 
 class NpyRows final : public RowReader {
  public:
-  NpyRows(const InputFile& file, const Companions& companions, const FileFlags& flags, const v1::CollectionSpec& spec)
+  NpyRows(const InputFile& file, NpyArray array, const Companions& companions, const FileFlags& flags,
+          const v1::CollectionSpec& spec)
       : RowReader(spec),
         file_(file),
         flags_(flags),
-        array_(OpenArray(file, spec)),
+        array_(std::move(array)),
         missing_(spec.file_layout()),
         target_names_(std::max(1, spec.target_names_size()), flags.targets) {
     const auto open = [&](const std::optional<InputFile>& companion, size_t width, std::optional<ValueList>& list) {
@@ -107,14 +108,15 @@ class NpyRows final : public RowReader {
 
 class Npy final : public Source {
  public:
-  Npy(const InputFile& file, const FileFlags& flags) : file_(file), flags_(flags) {
+  Npy(const InputFile& file, const FileFlags& flags, std::string_view vecs_type)
+      : file_(file), flags_(flags), vecs_type_(vecs_type) {
     if (!flags.ids.empty()) companions_.ids.emplace(flags.ids);
     if (!flags.labels.empty()) companions_.labels.emplace(flags.labels);
     if (!flags.targets.empty()) companions_.targets.emplace(flags.targets);
   }
 
   v1::CollectionSpec InferSpec(const v1::Metric& metric) const override {
-    const NpyArray array(file_);
+    const NpyArray array(file_, vecs_type_);
     if (array.one_dimensional()) {
       Fail(file_.name(), " has one dimension; reshape it to (1, -1) for one point, or (-1, 1) for one feature");
     }
@@ -146,26 +148,27 @@ class Npy final : public Source {
 
   v1::CollectionSpec AdaptSpec(const v1::CollectionSpec& stored) const override {
     if (flags_.round || !stored.has_vector()) return stored;
-    if (const std::optional<std::string> harm = HarmOfRounding(OpenArray(file_, stored))) {
+    if (const std::optional<std::string> harm = HarmOfRounding(OpenArray(file_, vecs_type_, stored))) {
       Fail(file_.name(), " is more precise than the collection: ", *harm, "; give --round to accept that");
     }
     return stored;
   }
 
   std::unique_ptr<RowReader> Open(const v1::CollectionSpec& spec, Reading /*reading*/) const override {
-    return std::make_unique<NpyRows>(file_, companions_, flags_, spec);
+    return std::make_unique<NpyRows>(file_, OpenArray(file_, vecs_type_, spec), companions_, flags_, spec);
   }
 
  private:
   const InputFile& file_;
   const FileFlags& flags_;
+  std::string vecs_type_;
   Companions companions_;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> NpySource(const InputFile& file, const FileFlags& flags) {
-  return std::make_unique<Npy>(file, flags);
+std::unique_ptr<Source> NpySource(const InputFile& file, const FileFlags& flags, std::string_view vecs_type) {
+  return std::make_unique<Npy>(file, flags, vecs_type);
 }
 
 }  // namespace knn::cli

@@ -1,6 +1,7 @@
 #include "client/cli/rows/source.h"
 
 #include <filesystem>
+#include <map>
 
 #include "client/cli/files/line_reader.h"
 #include "client/cli/files/npy_array.h"
@@ -11,16 +12,30 @@
 namespace knn::cli {
 namespace {
 
-enum class Format { kCsv, kNpy, kJsonLines, kSvmlight };
+enum class Format { kCsv, kNpy, kJsonLines, kSvmlight, kFvecs, kBvecs, kIvecs };
 
-bool NamesSvmlight(const std::string& word) { return word == "svm" || word == "svmlight" || word == "libsvm"; }
+// By the value of --format, or by an extension.
+std::optional<Format> NamedFormat(const std::string& word) {
+  static const std::map<std::string, Format> kFormats = {
+      {"csv", Format::kCsv},      {"jsonl", Format::kJsonLines},   {"ndjson", Format::kJsonLines},
+      {"svm", Format::kSvmlight}, {"svmlight", Format::kSvmlight}, {"libsvm", Format::kSvmlight},
+      {"fvecs", Format::kFvecs},  {"bvecs", Format::kBvecs},       {"ivecs", Format::kIvecs}};
+  const auto found = kFormats.find(Fold(word));
+  return found == kFormats.end() ? std::nullopt : std::optional(found->second);
+}
 
-Format ParseFormat(const std::string& word) {
-  const std::string name = Fold(word);
-  if (name == "csv") return Format::kCsv;
-  if (name == "jsonl") return Format::kJsonLines;
-  if (!NamesSvmlight(name)) Fail("--format is ", Quoted(word), ", but must be one of csv, jsonl, svmlight");
-  return Format::kSvmlight;
+// Without its period, and before any ".gz".
+std::string Extension(std::filesystem::path path) {
+  if (Fold(path.extension().string()) == ".gz") path = path.stem();
+  return path.has_extension() ? path.extension().string().substr(1) : "";
+}
+
+// For a format of arrays, the type that NpyArray takes.
+std::optional<std::string_view> VecsType(Format format) {
+  if (format == Format::kFvecs) return "<f4";
+  if (format == Format::kBvecs) return "<u1";
+  if (format == Format::kIvecs) return "<i4";
+  return format == Format::kNpy ? std::optional("") : std::nullopt;
 }
 
 Format ChooseFormat(const InputFile& file, const FileFlags& flags) {
@@ -32,11 +47,12 @@ Format ChooseFormat(const InputFile& file, const FileFlags& flags) {
   if (head.starts_with("PK\x03\x04")) {
     Fail(file.name(), " is a zip archive, such as .xlsx or .npz; save it as CSV or .npy");
   }
-  if (head.starts_with("\x1f\x8b")) Fail(file.name(), " is compressed; pipe it through zcat, and give - as the file");
-  if (!flags.format.empty()) return ParseFormat(flags.format);
-  const std::string extension = Fold(std::filesystem::path(flags.path).extension().string());
-  if (!extension.empty() && NamesSvmlight(extension.substr(1))) return Format::kSvmlight;
-  if (extension == ".jsonl" || extension == ".ndjson") return Format::kJsonLines;
+  if (!flags.format.empty()) {
+    if (const std::optional<Format> given = NamedFormat(flags.format)) return *given;
+    Fail("--format is ", Quoted(flags.format), ", but must be one of csv, jsonl, svmlight, fvecs, bvecs, ivecs");
+  }
+  const Format named = NamedFormat(Extension(flags.path)).value_or(Format::kCsv);
+  if (named != Format::kCsv && named != Format::kJsonLines) return named;
 
   LineReader lines(file, flags.encoding);
   std::optional<std::string_view> line = lines.Next();
@@ -46,6 +62,7 @@ Format ChooseFormat(const InputFile& file, const FileFlags& flags) {
   if (first == "[" || first.starts_with("[{")) {
     Fail(file.name(), " is one JSON array; put each point on a line of its own, as jq -c '.[]' does");
   }
+  if (named == Format::kJsonLines) return named;
   if (ResemblesSvmlight(file, flags))
     Fail(file.name(), " looks like SVMlight; give --format svmlight, or --format csv");
   return Format::kCsv;
@@ -59,12 +76,17 @@ void RefuseColumnFlags(const InputFile& file, const ColumnFlags& flags, std::str
 
 std::unique_ptr<Source> OpenSource(const InputFile& file, const FileFlags& flags) {
   const Format format = ChooseFormat(file, flags);
-  if (format == Format::kNpy) {
+  const bool describes_csv = flags.header || flags.no_header ||
+                             !Cat(flags.delimiter, flags.decimal, flags.thousands, flags.skip, flags.names).empty();
+  if (describes_csv && format != Format::kCsv) {
+    Fail(file.name(), " is not CSV, so flags about its header, delimiter and numbers do not apply");
+  }
+  if (const std::optional<std::string_view> type = VecsType(format)) {
     RefuseColumnFlags(file, flags.columns, "; give --labels, --targets or --ids with a file");
-    return NpySource(file, flags);
+    return NpySource(file, flags, *type);
   }
   if (!flags.ids.empty() || !flags.labels.empty() || !flags.targets.empty()) {
-    Fail("--labels, --targets and --ids go with a .npy file, which ", file.name(), " is not",
+    Fail("--labels, --targets and --ids go with a .npy file or other vectors, which ", file.name(), " is not",
          format == Format::kCsv ? "; name a column with --label, --target or --id" : "");
   }
   if (format == Format::kCsv) return CsvSource(file, flags);

@@ -44,7 +44,8 @@ class Source {
 std::unique_ptr<Source> OpenSource(const InputFile& file, const FileFlags& flags);
 
 std::unique_ptr<Source> CsvSource(const InputFile& file, const FileFlags& flags);
-std::unique_ptr<Source> NpySource(const InputFile& file, const FileFlags& flags);
+// `vecs_type` is as for NpyArray.
+std::unique_ptr<Source> NpySource(const InputFile& file, const FileFlags& flags, std::string_view vecs_type = "");
 std::unique_ptr<Source> JsonLinesSource(const InputFile& file, const FileFlags& flags);
 std::unique_ptr<Source> SvmlightSource(const InputFile& file, const FileFlags& flags);
 

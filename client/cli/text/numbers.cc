@@ -39,13 +39,6 @@ bool GroupsDigits(UChar32 c) {
 
 }  // namespace
 
-std::string_view Trim(std::string_view text) {
-  const auto space = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
-  while (!text.empty() && space(text.front())) text.remove_prefix(1);
-  while (!text.empty() && space(text.back())) text.remove_suffix(1);
-  return text;
-}
-
 std::optional<double> ParseNumber(std::string_view text) {
   const std::optional<double> number = Parse<double>(text);
   return number && std::isfinite(*number) ? number : std::nullopt;

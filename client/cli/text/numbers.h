@@ -26,7 +26,12 @@ class NumberText {
 };
 
 // The text without the spaces, tabs and line breaks around it.
-std::string_view Trim(std::string_view text);
+inline std::string_view Trim(std::string_view text) {
+  const auto space = [](unsigned char c) { return c <= ' ' && (c == ' ' || c == '\t' || c == '\r' || c == '\n'); };
+  while (!text.empty() && space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && space(text.back())) text.remove_suffix(1);
+  return text;
+}
 
 // A finite decimal number, which may have a sign, an exponent and spaces around it. "nan" and "inf" are words.
 std::optional<double> ParseNumber(std::string_view text);
