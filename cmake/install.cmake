@@ -5,6 +5,8 @@ include(GNUInstallDirs)
 if(KNN_PROGRAMS)
   install(TARGETS knnd COMPONENT server)
   install(TARGETS knn COMPONENT cli)
+  install(FILES ${PROJECT_BINARY_DIR}/knn.bash
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME knn COMPONENT cli)
 endif()
 
 set_target_properties(knn_public_client PROPERTIES EXPORT_NAME client)

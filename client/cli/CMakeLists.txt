@@ -13,3 +13,5 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(knn ${sources})
 target_compile_definitions(knn PRIVATE KNN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(knn PRIVATE knn_cli absl::synchronization CLI11::CLI11)
+add_custom_command(TARGET knn POST_BUILD
+  COMMAND knn completion > ${PROJECT_BINARY_DIR}/knn.bash BYPRODUCTS ${PROJECT_BINARY_DIR}/knn.bash VERBATIM)

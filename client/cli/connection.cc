@@ -83,7 +83,7 @@ void AddConnectionFlags(CLI::App* command, ConnectionFlags& flags) {
        {Text(command, "--server", "HOST:PORT", flags.server,
              "The address of knnd (default: KNN_SERVER, or " + client::Options().address + ")"),
         Text(command, "--timeout", "SECONDS", flags.timeout,
-             "How long to wait for each reply, or for a server that is down"),
+             "How long to wait for each reply or learning command, or for a server that is down"),
         Text(command, "--api-key-file", "FILE", flags.api_key_file,
              "A file with just the API key (default: KNN_API_KEY, or else KNN_API_KEY_FILE)"),
         command->add_flag_callback(

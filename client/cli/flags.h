@@ -83,6 +83,8 @@ struct FileFlags {
   std::string labels;
   std::string targets;
   bool round = false;
+  // The columns of a query file that go with its answers.
+  std::vector<std::string> kept;
 };
 
 struct ImportFlags {
@@ -123,6 +125,13 @@ struct UpdateFlags {
   std::vector<std::string> removed_attributes;
 };
 
+// The form of a command's rows.
+struct OutputFlags {
+  bool csv = false;
+  bool json = false;
+  bool raw = false;
+};
+
 // What search, classify and regress share.
 struct QueryFlags {
   FileFlags file;
@@ -135,7 +144,7 @@ struct QueryFlags {
   std::string recall;
   std::vector<std::string> where;
   bool neighbors = false;
-  bool raw = false;
+  OutputFlags output;
 };
 
 struct ClassifyFlags {

@@ -41,7 +41,7 @@ struct LearningFlags {
   bool remove = false;
   // Of fill.
   std::string store;
-  bool raw = false;
+  OutputFlags output;
   // Of plot.
   std::string x;
   std::string y;

@@ -20,9 +20,9 @@ class Adder {
                             Evaluate);
     AddValidation(command);
     AddVoteFlags(command, flags_.vote, kOwnK);
-    Text(command, "--metric", "M", flags_.metric.name, "A metric to try: " + ChoiceNames(v1::Metric::descriptor()));
+    Choice(command, "--metric", "M", flags_.metric.name, ChoiceNames(v1::Metric::descriptor()), "A metric to try: {}");
     Text(command, "--p", "P", flags_.metric.p, "The power of minkowski");
-    Text(command, "--scale", "S", flags_.scale, "A scaling to try: " + ChoiceNames(v1::Scaling_descriptor()));
+    Choice(command, "--scale", "S", flags_.scale, ChoiceNames(v1::Scaling_descriptor()), "A scaling to try: {}");
     Texts(command, "--project", "STEP", flags_.steps, "A step of a projection to try, as in knn project");
     Text(command, "--svg", "FILE", flags_.picture, "Draw the confusion matrix");
   }
@@ -42,7 +42,8 @@ class Adder {
          "(default: the collection's, and those that suit its features)");
     Text(command, "--p", "P", flags_.metric.p, "The power of minkowski");
     Text(command, "--scale", "S,...", flags_.scale, "(default: the collection's, and those that suit its features)");
-    Text(command, "--score", "S", flags_.score, ChoiceNames(v1::Score_descriptor()) + " (default: accuracy or rmse)");
+    Choice(command, "--score", "S", flags_.score, ChoiceNames(v1::Score_descriptor()),
+           "{} (default: accuracy or rmse)");
     Text(command, "--top", "N", flags_.top, "How many of the best to list (default: 10, and all in JSON)");
     command->add_flag("--apply", flags_.apply, "Make the best the collection's settings");
     Text(command, "--svg", "FILE", flags_.picture, "Draw the score against k, under the best metric and scaling");
@@ -62,7 +63,7 @@ class Adder {
     }
     Text(condense, "--seed", "S", flags_.seed, "Picks the order of the points (default: 0)");
     Text(edit, "-k,--k", "N", flags_.vote.k, "The neighbours that vote (default: 3)");
-    Text(balance, "--method", "M", flags_.method, ChoiceNames(v1::BalanceMethod_descriptor()) + " (default: smote)");
+    Choice(balance, "--method", "M", flags_.method, ChoiceNames(v1::BalanceMethod_descriptor()), "{} (default: smote)");
     Text(balance, "--class-size", "N", flags_.class_size, "(default: that of the largest class, or of the smallest)");
     Text(balance, "-k,--k", "N", flags_.vote.k, "For smote, the neighbours to choose among (default: 5)");
     Text(balance, "--seed", "S", flags_.seed, "Picks the points (default: 0)");
@@ -87,7 +88,7 @@ class Adder {
     AddVoteFlags(fill, flags_.vote, kOwnK);
     Text(fill, "--store", "C", flags_.store,
          "Store the labels with at least this confidence, 0 to 1, marked as predicted");
-    fill->add_flag("--raw", flags_.raw, "Write text as it is, even if a spreadsheet would run it as a formula");
+    AddCsvFlags(fill, flags_.output);
 
     CLI::App* plot = Add("plot", "Draw the decision boundary over two columns or components",
                          "  knn plot wine wine.svg\n"
@@ -112,13 +113,14 @@ class Adder {
 
   void AddValidation(CLI::App* command) {
     ValidationFlags& flags = flags_.validation;
-    Text(command, "--task", "T", flags.task, ChoiceNames(v1::Task_descriptor()) + " (default: classify, given labels)");
+    Choice(command, "--task", "T", flags.task, ChoiceNames(v1::Task_descriptor()),
+           "{} (default: classify, given labels)");
     Text(command, "--folds", "N", flags.folds, "The number of folds, stratified by label (default: 5)");
     Text(command, "--seed", "S", flags_.seed, "Picks the folds (default: 0)");
     Text(command, "--fold-attribute", "NAME", flags.fold_attribute, "The attribute whose value is each point's fold");
     command->add_flag("--leave-one-out", flags.leave_one_out, "Score each point by all the others");
     command->add_flag("--shared-fit", flags.shared_fit, "With that, fit the transform just once, on all the points");
-    Text(command, "--tie-break", "T", flags.tie_break, "Who wins a tie: " + ChoiceNames(v1::TieBreak_descriptor()));
+    Choice(command, "--tie-break", "T", flags.tie_break, ChoiceNames(v1::TieBreak_descriptor()), "Who wins a tie: {}");
   }
 
   const CommandAdder& add_;

@@ -5,6 +5,7 @@
 
 #include "absl/synchronization/mutex.h"
 #include "client/cli/commands/commands.h"
+#include "client/cli/completion.h"
 #include "client/cli/connection.h"
 #include "client/cli/learning_options.h"
 #include "client/cli/options.h"
@@ -39,6 +40,8 @@ class CommandLine {
     AddPointCommands();
     AddBackupCommands();
     AddLearningCommands(std::bind_front(&CommandLine::AddCommand, this), learning_);
+    completion_ = app_.add_subcommand("completion", "Print the script that completes commands and flags in bash")
+                      ->footer("Examples:\n  source <(knn completion)");
   }
 
   int Run(int argc, char** argv) {
@@ -59,8 +62,13 @@ class CommandLine {
       std::fputs(app_.help().c_str(), stderr);
       return kMisused;
     }
-    const client::Client client(ConnectionOptions(connection_));
-    actions_.at(app_.get_subcommands()[0])(Target{client, name_, connection_.server});
+    if (completion_->parsed()) {
+      PrintCompletion(app_);
+      return 0;
+    }
+    const client::Options options = ConnectionOptions(connection_);
+    const client::Client client(options);
+    actions_.at(app_.get_subcommands()[0])(Target{client, name_, connection_.server, options.timeout});
     return 0;
   }
 
@@ -109,7 +117,8 @@ class CommandLine {
     Text(command, "--radius", "R", query_.radius, "Use only points this near; without --k, all of them");
     Text(command, "--recall", "R", query_.recall, "For lsh and graph, the recall; 1 is exact (default: the index's)");
     AddWhere(command, query_.where);
-    command->add_flag("--raw", query_.raw, "Write text as it is, even if a spreadsheet would run it as a formula");
+    Texts(command, "--keep", "COL", query_.file.kept, "Copy a column of the file to each query's answer");
+    AddOutputFlags(command, query_.output);
     AddSkipFlags(command, query_.file.columns);
     AddFile(command, query_.file);
   }
@@ -131,8 +140,8 @@ class CommandLine {
     AddVoteFlags(classify, query_.vote, k_help);
     Texts(classify, "--class-weight", "LABEL=W", classify_.class_weights, "Multiply a label's votes by W");
     classify->add_flag("--balanced", classify_.balanced, "Weigh each label inversely to its number of points");
-    Text(classify, "--tie-break", "T", classify_.tie_break,
-         "Who wins a tie: " + ChoiceNames(v1::TieBreak_descriptor()));
+    Choice(classify, "--tie-break", "T", classify_.tie_break, ChoiceNames(v1::TieBreak_descriptor()),
+           "Who wins a tie: {}");
     classify->add_flag("--probabilities", classify_.probabilities, "Add a column with every label's share");
     Text(classify, "--label", "COL", query_.file.columns.label, "The column of true labels (default: as at import)");
     Text(classify, "--labels", "FILE", query_.file.labels, "The true labels of a .npy's rows");
@@ -141,7 +150,7 @@ class CommandLine {
                                    "  knn regress gems test.csv --average median --deviation",
                                    [this](const Target& target) { Regress(target, query_, regress_); });
     AddVoteFlags(regress, query_.vote, k_help);
-    Text(regress, "--average", "A", regress_.average, ChoiceNames(v1::Average_descriptor()) + " (default: mean)");
+    Choice(regress, "--average", "A", regress_.average, ChoiceNames(v1::Average_descriptor()), "{} (default: mean)");
     regress->add_flag("--deviation", regress_.deviation, "Add a column with the neighbours' deviation");
     Texts(regress, "--target", "COL", query_.file.columns.targets, "A column of true targets (default: as at import)");
     Text(regress, "--targets", "FILE", query_.file.targets, "The true targets of a .npy's rows");
@@ -153,8 +162,9 @@ class CommandLine {
   }
 
   void AddCollectionCommands() {
-    AddCommand("list", "List the collections", "  knn list",
-               [](const Target& target) { ListCollections(target.client); });
+    AddOutputFlags(AddCommand("list", "List the collections", "  knn list",
+                              [this](const Target& target) { ListCollections(target.client, listing_); }),
+                   listing_);
     AddCommand("describe", "Show a collection's settings, state and columns", "  knn describe penguins --json",
                [this](const Target& target) { Describe(target, json_); })
         ->add_flag("--json", json_, "Write one JSON object, with the fit");
@@ -234,8 +244,10 @@ class CommandLine {
   CLI::App app_{"The command line of knnd, a k-nearest-neighbour server.", "knn"};
   std::map<const CLI::App*, std::function<void(const Target&)>> actions_;
   ConnectionFlags connection_;
+  CLI::App* completion_ = nullptr;
   std::string name_;
   ImportFlags import_;
+  OutputFlags listing_;
   CreateFlags create_;
   AlterFlags alter_;
   UpdateFlags update_;

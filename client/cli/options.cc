@@ -6,6 +6,8 @@
 namespace knn::cli {
 namespace {
 
+constexpr const char* kChoices = "choices";
+
 std::string Unshield(const std::string& word) { return word.substr(0, word.find('\0')); }
 
 }  // namespace
@@ -26,6 +28,24 @@ CLI::Option* Texts(CLI::App* command, const char* flag, const char* kind, std::v
   return command->add_option(flag, store, help)->type_name(kind)->transform(Unshield)->take_all();
 }
 
+// A validator that is switched off holds the words, since the commands also take other spellings and word their own
+// errors.
+void Choice(CLI::App* command, const char* flag, const char* kind, std::string& value, const std::string& words,
+            std::string help) {
+  help.replace(help.find("{}"), 2, words);
+  Text(command, flag, kind, value, help)->check(CLI::Validator(words).name(kChoices).active(false));
+}
+
+std::string ChoicesOf(CLI::Option& option) {
+  try {
+    std::string words = CLI::Validator(*option.get_validator(kChoices)).active(true).get_description();
+    std::erase(words, ',');
+    return words;
+  } catch (const CLI::OptionNotFound&) {
+    return "";
+  }
+}
+
 CLI::Option* AddIds(CLI::App* command, std::vector<std::string>& ids) {
   return Texts(command, "ID", "", ids, "The ids; put -- before any that start with a dash")
       ->expected(1, -1)
@@ -34,9 +54,20 @@ CLI::Option* AddIds(CLI::App* command, std::vector<std::string>& ids) {
 
 void AddVoteFlags(CLI::App* command, VoteFlags& flags, const std::string& k_help) {
   Text(command, "-k,--k", "N", flags.k, k_help);
-  Text(command, "--weights", "W", flags.weights,
-       "How distance weighs a vote: " + ChoiceNames(v1::Weighting::descriptor()));
+  Choice(command, "--weights", "W", flags.weights, ChoiceNames(v1::Weighting::descriptor()),
+         "How distance weighs a vote: {}");
   Text(command, "--sigma", "S", flags.sigma, "Width of gaussian weights (default: the neighbours' median distance)");
+}
+
+void AddCsvFlags(CLI::App* command, OutputFlags& flags) {
+  command->add_flag("--csv", flags.csv, "Write CSV even to a terminal");
+  command->add_flag("--raw", flags.raw,
+                    "Write CSV with text as it is, even if a spreadsheet would run it as a formula");
+}
+
+void AddOutputFlags(CLI::App* command, OutputFlags& flags) {
+  command->add_flag("--json", flags.json, "Write each row as a line of JSON");
+  AddCsvFlags(command, flags);
 }
 
 void AddWhere(CLI::App* command, std::vector<std::string>& where) {
@@ -45,13 +76,13 @@ void AddWhere(CLI::App* command, std::vector<std::string>& where) {
 
 void AddSettingFlags(CLI::App* command, SettingFlags& flags, bool with_defaults) {
   const auto usually = [&](const std::string& value) { return with_defaults ? " (default: " + value + ")" : ""; };
-  Text(command, "--metric", "M", flags.metric.name,
-       ChoiceNames(v1::Metric::descriptor()) + usually("by the kind of features"));
+  Choice(command, "--metric", "M", flags.metric.name, ChoiceNames(v1::Metric::descriptor()),
+         "{}" + usually("by the kind of features"));
   Text(command, "--p", "P", flags.metric.p, "The power of minkowski: 1 or more, or inf");
   Text(command, "--covariance", "FILE", flags.metric.covariance, "A square .npy for mahalanobis (default: fitted)");
   Text(command, "--latitude", "COL", flags.metric.latitude, "For haversine (default: lat or latitude)");
   Text(command, "--longitude", "COL", flags.metric.longitude, "For haversine (default: lon, lng, long or longitude)");
-  Text(command, "--index", "I", flags.index.name, ChoiceNames(v1::Index::descriptor()) + usually("auto"));
+  Choice(command, "--index", "I", flags.index.name, ChoiceNames(v1::Index::descriptor()), "{}" + usually("auto"));
   Text(command, "--recall", "R", flags.index.recall,
        "For lsh and graph, the share of true neighbours to find" + usually("0.95"));
   Text(command, "--hashes", "K", flags.index.hashes, "For lsh, the hashes in a key" + usually("tuned"));
@@ -64,8 +95,8 @@ void AddSettingFlags(CLI::App* command, SettingFlags& flags, bool with_defaults)
        "For graph, the candidates for a point's links" + usually("128"));
   Text(command, "--search-width", "N", flags.index.search_width,
        "For graph, the candidates a query keeps, in place of --recall");
-  Text(command, "--scale", "S", flags.scale,
-       ChoiceNames(v1::Scaling_descriptor()) + usually("z-score for most tables"));
+  Choice(command, "--scale", "S", flags.scale, ChoiceNames(v1::Scaling_descriptor()),
+         "{}" + usually("z-score for most tables"));
   Texts(command, "--feature-weight", "COL=W", flags.feature_weights, "Multiply a scaled feature by W");
   AddVoteFlags(command, flags.defaults, "The k of queries that give none" + usually("5"));
 }
@@ -86,8 +117,8 @@ void AddColumnFlags(CLI::App* command, ColumnFlags& flags) {
 }
 
 CLI::Option* AddFile(CLI::App* command, FileFlags& flags) {
-  Text(command, "--format", "F", flags.format,
-       "csv, jsonl, svmlight, fvecs, bvecs or ivecs (default: by the file's name and content)");
+  Choice(command, "--format", "F", flags.format, "csv, jsonl, svmlight, fvecs, bvecs, ivecs",
+         "{} (default: by the file's name and content)");
   Text(command, "--encoding", "NAME", flags.encoding, "The encoding of text with no byte-order mark (default: UTF-8)");
   Text(command, "--delimiter", "C", flags.delimiter, "The CSV separator (default: the file's, of , ; | and tab)");
   Text(command, "--decimal", "C", flags.decimal, "The decimal mark, . or , (default: the file's)");

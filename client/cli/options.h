@@ -22,11 +22,22 @@ CLI::Option* Text(CLI::App* command, const char* flag, const char* kind, std::st
 CLI::Option* Texts(CLI::App* command, const char* flag, const char* kind, std::vector<std::string>& values,
                    const char* help);
 
+// A flag whose value is one of `words`, such as "auto, flat". They replace the "{}" in its help.
+void Choice(CLI::App* command, const char* flag, const char* kind, std::string& value, const std::string& words,
+            std::string help);
+
+// The words of such a flag, between spaces; or nothing for any other.
+std::string ChoicesOf(CLI::Option& option);
+
 // These two return their positional argument.
 CLI::Option* AddIds(CLI::App* command, std::vector<std::string>& ids);
 CLI::Option* AddFile(CLI::App* command, FileFlags& flags);
 
 void AddVoteFlags(CLI::App* command, VoteFlags& flags, const std::string& k_help);
+// --csv and --raw.
+void AddCsvFlags(CLI::App* command, OutputFlags& flags);
+// Those and --json.
+void AddOutputFlags(CLI::App* command, OutputFlags& flags);
 void AddWhere(CLI::App* command, std::vector<std::string>& where);
 // `with_defaults` puts a new collection's values in the help.
 void AddSettingFlags(CLI::App* command, SettingFlags& flags, bool with_defaults);

@@ -79,18 +79,23 @@ absl::StatusOr<std::vector<Part>> SplitPoints(const Client& client, const v1::Up
   });
 }
 
-// Sends one part of a write that was split, under a request id of its own. `done` is what the earlier parts did.
+// `done` is what the earlier parts did.
+absl::Status After(Part part, const char* done, const absl::Status& status) {
+  return {status.code(), absl::StrCat("after ", part.begin, " ", done, ", counting from the next: ", status.message())};
+}
+
+// Sends one part of a write that was split, under a request id of its own.
 template <typename Request>
 absl::Status WritePart(const Transport& transport, std::string_view method, Part part, const char* done, Request piece,
                        google::protobuf::Message* reply) {
   absl::StrAppend(piece.mutable_request_id(), "/", part.begin);
   absl::Status status = transport.Call(method, piece, reply);
-  if (status.ok()) return status;
-  return {status.code(), absl::StrCat("after ", part.begin, " ", done, ", counting from the next: ", status.message())};
+  return status.ok() ? status : After(part, done, status);
 }
 
-absl::StatusOr<uint64_t> Delete(const Transport& transport, v1::DeletePointsRequest request) {
-  request.set_request_id(NewRequestId());
+absl::StatusOr<uint64_t> Delete(const Transport& transport, v1::DeletePointsRequest request,
+                                const std::string& request_id) {
+  request.set_request_id(request_id.empty() ? NewRequestId() : request_id);
   v1::DeletePointsResponse reply;
   if (absl::Status status = transport.Call("PointService/DeletePoints", request, &reply); !status.ok()) return status;
   return reply.deleted_count();
@@ -195,7 +200,13 @@ absl::StatusOr<v1::UpsertPointsResponse> Client::UpsertPoints(v1::UpsertPointsRe
 absl::StatusOr<uint64_t> Client::UpdatePoints(v1::UpdatePointsRequest request) const {
   constexpr std::string_view kMethod = "PointService/UpdatePoints";
   if (request.request_id().empty()) request.set_request_id(NewRequestId());
-  const std::vector<Part> parts = Split(request.updates_size(), kMostIds, 0, [&](size_t row) {
+  size_t most = kSafeIds;
+  if (std::cmp_greater(request.updates_size(), most)) {
+    const absl::StatusOr<v1::Collection> collection = GetCollection(request.collection());
+    if (!collection.ok()) return collection.status();
+    most = MostIds(collection->spec());
+  }
+  const std::vector<Part> parts = Split(request.updates_size(), most, 0, [&](size_t row) {
     return request.updates(row).ByteSizeLong() + kFieldOverhead;
   });
   v1::UpdatePointsResponse reply;
@@ -255,30 +266,33 @@ absl::Status Client::ListPoints(const std::string& collection,
                                              });
 }
 
-absl::StatusOr<uint64_t> Client::DeletePoints(const std::string& collection, std::span<const std::string> ids) const {
+absl::StatusOr<uint64_t> Client::DeletePoints(const std::string& collection, std::span<const std::string> ids,
+                                              const std::string& request_id) const {
   const absl::StatusOr<std::vector<Part>> parts = SplitIds(ids, limits::kRowsPerRequest);
   if (!parts.ok()) return parts.status();
   uint64_t deleted = 0;
   for (const Part part : *parts) {
     auto request = RequestFor<v1::DeletePointsRequest>(collection);
     request.mutable_ids()->Add(ids.begin() + part.begin, ids.begin() + part.end);
-    const absl::StatusOr<uint64_t> count = Delete(*transport_, std::move(request));
-    if (!count.ok()) return count.status();
+    const absl::StatusOr<uint64_t> count =
+        Delete(*transport_, std::move(request), request_id.empty() ? "" : absl::StrCat(request_id, "/", part.begin));
+    if (!count.ok()) return parts->size() == 1 ? count.status() : After(part, "ids were deleted", count.status());
     deleted += *count;
   }
   return deleted;
 }
 
-absl::StatusOr<uint64_t> Client::DeleteMatchingPoints(const std::string& collection, const v1::Filter& filter) const {
+absl::StatusOr<uint64_t> Client::DeleteMatchingPoints(const std::string& collection, const v1::Filter& filter,
+                                                      const std::string& request_id) const {
   auto request = RequestFor<v1::DeletePointsRequest>(collection);
   *request.mutable_filter() = filter;
-  return Delete(*transport_, std::move(request));
+  return Delete(*transport_, std::move(request), request_id);
 }
 
-absl::StatusOr<uint64_t> Client::DeleteAllPoints(const std::string& collection) const {
+absl::StatusOr<uint64_t> Client::DeleteAllPoints(const std::string& collection, const std::string& request_id) const {
   auto request = RequestFor<v1::DeletePointsRequest>(collection);
   request.set_all(true);
-  return Delete(*transport_, std::move(request));
+  return Delete(*transport_, std::move(request), request_id);
 }
 
 }  // namespace knn::client

@@ -109,10 +109,12 @@ class Client {
   // and returns it.
   absl::Status ListPoints(const std::string& collection, const std::function<absl::Status(const v1::Point&)>& visit,
                           const std::optional<v1::Filter>& filter = std::nullopt) const;
-  // These return the number of points deleted.
-  absl::StatusOr<uint64_t> DeletePoints(const std::string& collection, std::span<const std::string> ids) const;
-  absl::StatusOr<uint64_t> DeleteMatchingPoints(const std::string& collection, const v1::Filter& filter) const;
-  absl::StatusOr<uint64_t> DeleteAllPoints(const std::string& collection) const;
+  // These return the number of points deleted. Repeated with one `request_id`, they spare what was stored meanwhile.
+  absl::StatusOr<uint64_t> DeletePoints(const std::string& collection, std::span<const std::string> ids,
+                                        const std::string& request_id = "") const;
+  absl::StatusOr<uint64_t> DeleteMatchingPoints(const std::string& collection, const v1::Filter& filter,
+                                                const std::string& request_id = "") const;
+  absl::StatusOr<uint64_t> DeleteAllPoints(const std::string& collection, const std::string& request_id = "") const;
 
   // One query or a batch. If the server refits between the parts of a batch, the reply names the oldest fit.
   absl::StatusOr<v1::SearchResponse> Search(v1::SearchRequest request) const;

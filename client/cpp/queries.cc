@@ -59,22 +59,25 @@ class QuerySplitter {
         k_(settings.k() == 0 && settings.has_radius() ? limits::kMaxK : settings.k()) {}
 
   absl::StatusOr<std::vector<Part>> Parts(const PackedRows& rows, bool by_id) {
-    if (k_ == 0 && rows.size() > kFewestQueries) {
-      if (absl::Status status = FetchDefaultK(); !status.ok()) return status;
+    const bool needs_spec = (k_ == 0 && rows.size() > kFewestQueries) || (by_id && rows.size() > kSafeIds);
+    if (needs_spec && !has_spec_) {
+      if (absl::Status status = FetchSpec(); !status.ok()) return status;
     }
-    const size_t max_rows =
-        std::clamp(kHitsPerPart / std::max<size_t>(k_, 1), kFewestQueries, by_id ? kMostIds : kMostQueries);
+    const size_t most = by_id ? std::min(most_ids_, kMostQueries) : kMostQueries;
+    const size_t max_rows = std::clamp(kHitsPerPart / std::max<size_t>(k_, 1), kFewestQueries, most);
     return Split(rows.size(), max_rows, settings_bytes_ + rows.FixedBytes(),
                  [&](size_t row) { return rows.RowBytes(row); });
   }
 
  private:
-  absl::Status FetchDefaultK() {
+  absl::Status FetchSpec() {
     v1::GetCollectionRequest request;
     request.set_collection(collection_);
     v1::GetCollectionResponse reply;
     absl::Status status = transport_.Call("CollectionService/GetCollection", request, &reply);
-    k_ = reply.collection().spec().default_k();
+    if (k_ == 0) k_ = reply.collection().spec().default_k();
+    most_ids_ = MostIds(reply.collection().spec());
+    has_spec_ = true;
     return status;
   }
 
@@ -82,6 +85,8 @@ class QuerySplitter {
   std::string collection_;
   size_t settings_bytes_;
   size_t k_;
+  size_t most_ids_ = kSafeIds;
+  bool has_spec_ = false;
 };
 
 // The server numbers the rows of its own request, so its complaint about a later part needs that part's place.

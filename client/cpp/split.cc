@@ -1,6 +1,6 @@
 #include "client/cpp/split.h"
 
-#include "knn/v1/limits.h"
+#include <algorithm>
 
 namespace knn::client {
 namespace {
@@ -9,6 +9,12 @@ namespace {
 constexpr size_t kEnvelopeBytes = 1024;
 
 }  // namespace
+
+size_t MostIds(const v1::CollectionSpec& spec) {
+  const size_t width =
+      spec.vector().dimensions() + spec.table().columns_size() + spec.bits().length() + spec.text().length();
+  return width == 0 ? kSafeIds : std::min(limits::kRowsPerRequest, limits::kValuesByIds / width);
+}
 
 std::vector<Part> Split(size_t rows, size_t max_rows, size_t fixed_bytes,
                         const std::function<size_t(size_t row)>& row_bytes) {

@@ -6,11 +6,14 @@
 #include <vector>
 
 #include "knn/v1/limits.h"
+#include "knn/v1/spec.pb.h"
 
 namespace knn::client {
 
-// The stored points that one request can name, whatever their size, which the client does not know.
-inline constexpr size_t kMostIds = limits::kValuesByIds / limits::kDimensions;
+// The stored points that one request can name, whatever their size.
+inline constexpr size_t kSafeIds = limits::kValuesByIds / limits::kDimensions;
+// The same for one collection. The size of a sparse vector or a set is not known, so those get kSafeIds.
+size_t MostIds(const v1::CollectionSpec& spec);
 
 // The rows from `begin` up to, but not including, `end`.
 struct Part {

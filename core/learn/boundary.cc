@@ -30,6 +30,8 @@ struct Plane {
   std::array<std::string, 2> names;
   v1::CollectionSpec spec;
   Buffer<double> numbers;
+  // The two columns' part of a frozen fit. Without it, the plane is fitted anew.
+  std::vector<v1::FeatureFit> frozen = {};
 };
 
 // It keeps a metric that means the same in two dimensions.
@@ -60,9 +62,11 @@ absl::StatusOr<Plane> OfColumns(const Examples& examples, const std::string& x, 
   Plane plane{
       .names = {x, y}, .spec = PlaneSpec(schema.spec().metric(), x, y), .numbers = Buffer<double>(2 * examples.size())};
   plane.spec.set_scaling(schema.spec().scaling());
+  const v1::Fit& fit = examples.snapshot().space().fit();
   for (int axis = 0; axis < 2; ++axis) {
     KNN_ASSIGN_OR_RETURN(const uint32_t feature, FindNumbers(schema, axis == 0 ? x : y));
     plane.spec.mutable_table()->mutable_columns(axis)->set_weight(schema.weight(feature));
+    if (fit.frozen() && !fit.features().empty()) plane.frozen.push_back(fit.features(feature));
     for (uint32_t example = 0; example < examples.size(); ++example) {
       const RowRef ref = examples.ref(example);
       const Rows& rows = examples.snapshot().points(ref).rows;
@@ -83,7 +87,8 @@ absl::StatusOr<Plane> OfComponents(const Examples& examples, const Job& job) {
     ProjectionSteps steps;
     steps.Add()->set_method(v1::PROJECTION_METHOD_PCA);
     steps[0].set_components(2);
-    fit = FitRows(schema, examples.GatherRows(examples.All()));
+    if (!fit.frozen()) fit = FitRows(schema, examples.GatherRows(examples.All()));
+    fit.clear_whitening();
     KNN_ASSIGN_OR_RETURN(const v1::ProjectionReport report,
                          LearnProjection(Space(schema, fit), examples, examples.All(), steps, job));
     *fit.mutable_projection() = report.projection();
@@ -128,7 +133,9 @@ absl::StatusOr<Snapshot> Flatten(const Examples& examples, Plane plane) {
     points.labels.codes.push_back(examples.class_of(example));
     points.AppendExtras({}, examples.snapshot().points(ref).weight(ref.row), {});
   }
-  auto space = std::make_shared<Space>(schema, FitRows(schema, points.rows));
+  v1::Fit fit = FitRows(schema, points.rows);
+  if (!plane.frozen.empty()) fit.mutable_features()->Assign(plane.frozen.begin(), plane.frozen.end());
+  auto space = std::make_shared<Space>(schema, std::move(fit));
   return Snapshot(std::move(space), std::move(points));
 }
 

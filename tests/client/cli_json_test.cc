@@ -33,6 +33,28 @@ TEST_F(JsonTest, EachKindIsInferredAndItsExportReadsBackUnchanged) {
   }
 }
 
+TEST_F(JsonTest, EveryKindSurvivesAnExportWithExtremeValuesAndEveryField) {
+  const std::string rest = R"(,"label":" =NA,\"猫\"\u000a","targets":[0.30000000000000004,-1e+150],"weight":0,)"
+                           R"("attributes":{"b":false,"i":-9223372036854775808,"n":3.0,"t":"007","z":""}})";
+  for (const std::string features : {
+           R"("vector":[3.4028235e+38,1e-45,-0.0,0.1])",
+           R"("row":{"time":1700000001.000001,"tiny":5e-324,"code":"01","na":"NA","gap":null})",
+           R"("bits":"100000001")",
+           R"("text":"\u001b猫 ,")",
+           R"("sparse":{"indices":[0,4294967295],"values":[-1e-45,3.4028235e+38]})",
+           R"("tokens":[" a","01","猫"])",
+       }) {
+    const std::string point = R"({"id":"\u0009 a",)" + features + rest;
+    Import(point, {"--k", "3", "--weights", "inverse", "--index", "flat"});
+    const std::string exported = Knn({"export", "c"}).out;
+    Knn({"drop", "c"});
+    Knn({"import", "c", "-"}, exported);
+    EXPECT_THAT(Points(), ElementsAre(point));
+    EXPECT_EQ(Knn({"export", "c"}).out, exported);
+    Knn({"drop", "c"});
+  }
+}
+
 TEST_F(JsonTest, AScaledExportCanBeImportedUnderAMetricWithNoScaling) {
   Import(R"({"row":{"x":1}})");
   const std::string exported = Knn({"export", "c"}).out;

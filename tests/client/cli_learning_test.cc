@@ -157,6 +157,45 @@ TEST_F(CliLearningTest, RefusesWhatWouldSpoilAProjectionOrTakeHours) {
   EXPECT_THAT(Error({"alter", "c", "--feature-weight", "y=100"}), Says("remove the projection first"));
 }
 
+TEST_F(CliLearningTest, APlotGoesByAFrozenFit) {
+  // Fitted on these, z-scores leave distances as they are.
+  const Words plain = {"--label", "kind", "--k", "1"};
+  const std::string first = "x,y,kind\n-1,-1,A\n1,1,B\n";
+  const std::string later = "x,y,kind\n40,-1,A\n-30,2,B\n9,0,A\n";
+  const auto maps = [&] {
+    const Words plot = {"plot", "c", File("plot.svg", ""), "--k", "1", "--resolution", "20"};
+    Words of_columns = plot;
+    of_columns.insert(of_columns.end(), {"--x", "x", "--y", "y"});
+    return std::pair(Json(plot)["panels"], Json(of_columns)["panels"]);
+  };
+  Import(first, plain);
+  Knn({"alter", "c", "--freeze"});
+  Import(later);
+  const auto frozen = maps();
+  Knn({"alter", "c", "--unfreeze"});
+  const auto refitted = maps();
+  Knn({"alter", "c", "--scale", "none"});
+  EXPECT_EQ(frozen, maps());
+  EXPECT_NE(frozen.first, refitted.first);
+  EXPECT_NE(frozen.second, refitted.second);
+}
+
+TEST_F(CliLearningTest, ReplacingAFrozenFitIsNoted) {
+  Knn({"import", "c", kPenguins, "--label", "species"});
+  Knn({"alter", "c", "--freeze"});
+  EXPECT_THAT(Knn({"tune", "c", "--k", "3", "--apply"}).err, Not(HasSubstr("frozen")));
+  EXPECT_THAT(Knn({"tune", "c", "--k", "3", "--scale", "robust", "--apply"}).err, Says("frozen fit", "anew"));
+  EXPECT_THAT(Knn({"alter", "c", "--scale", "min-max"}).err, Says("frozen fit", "anew"));
+}
+
+TEST_F(CliLearningTest, TheTimeoutEndsWorkThatKeepsReportingProgress) {
+  std::string csv = "x,y,kind\n";
+  for (int i = 0; i < 3'000; ++i)
+    csv += std::to_string(i) + "," + std::to_string(i * i % 17) + (i % 2 ? ",A\n" : ",B\n");
+  Import(csv, {"--label", "kind"});
+  EXPECT_THAT(Error({"tune", "c", "--leave-one-out", "--timeout", "1"}), Says("1s"));
+}
+
 TEST_F(CliLearningTest, PicturesKeepUsersTextAsText) {
   Import("<a>,y,kind\n0,0,<script>&\n1,0,<script>&\n5,5,\x1b]\n6,5,\x1b]\n", {"--label", "kind", "--k", "1"});
   const std::string boundary = Draw({"plot", "c", "--x", "<a>", "--y", "y", "--k", "1,3"});

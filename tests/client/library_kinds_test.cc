@@ -156,6 +156,34 @@ TEST_F(LibraryKindsTest, SplitsUpdatesAndCountsEachPointOnce) {
               testing::HasError(absl::StatusCode::kNotFound, "updates were applied"));
 }
 
+TEST_F(LibraryKindsTest, AnUpdateThatFitsOneRequestIsAllOrNothing) {
+  Create("vector { dimensions: 1 }");
+  const v1::UpsertPointsResponse stored = Upsert(Vectors(std::vector<float>(5'000), 1)).value();
+  v1::UpdatePointsRequest request = Text{"collection: 'c'"};
+  for (const std::string& id : stored.assigned_ids()) *request.add_updates() = Text{"label: 'new' id: '" + id + "'"};
+  *request.add_updates() = Text{"id: 'absent' label: 'new'"};
+  EXPECT_THAT(client_.UpdatePoints(request).status(), testing::HasError(absl::StatusCode::kNotFound, "absent"));
+  EXPECT_EQ(client_.GetCollection("c").value().labeled_count(), 0);
+  request.mutable_updates()->RemoveLast();
+  EXPECT_EQ(client_.UpdatePoints(request).value(), 5'000);
+  EXPECT_EQ(client_.GetCollection("c").value().labeled_count(), 5'000);
+}
+
+TEST_F(LibraryKindsTest, ARepeatedDeleteSparesWhatWasStoredMeanwhile) {
+  const v1::UpsertPointsRequest point = Text{"collection: 'c' points { id: 'a' vector { values: 1 } label: 'l' }"};
+  const std::vector<std::function<absl::StatusOr<uint64_t>()>> deletes = {
+      [&] { return client_.DeletePoints("c", {{"a"}}, "by id"); }, [&] { return client_.DeleteAllPoints("c", "all"); },
+      [&] { return client_.DeleteMatchingPoints("c", Text{"label: true equals { text: 'l' }"}, "by filter"); }};
+  Create("vector { dimensions: 1 }");
+  for (const auto& remove : deletes) {
+    for (const uint64_t left : {0, 1}) {
+      Must(client_.UpsertPoints(point).status());
+      EXPECT_EQ(remove().value(), 1);
+      EXPECT_EQ(client_.GetCollection("c").value().point_count(), left);
+    }
+  }
+}
+
 TEST_F(LibraryKindsTest, RefusesABatchWhoseArraysDisagree) {
   const std::vector<std::pair<std::string, std::string>> batches = {
       {"bit_vectors { length: 9 packed: 'abc' }", "3 bytes is not a whole number of vectors of 2 bytes"},

@@ -20,6 +20,7 @@ for package in "$build"/packages/*.deb; do
 done
 usr=$work/root/usr
 expect knn ls "$usr/include"
+expect "$("$usr/bin/knn" completion)" cat "$usr/share/bash-completion/completions/knn"
 expect "" broken_links "$usr/share/doc/knnd/docs"
 for program in knnd knn; do
   [[ $(file --brief "$usr/bin/$program") == *", stripped" ]] || fail "$program is not stripped"

@@ -11,7 +11,7 @@
 #include "client/cli/spec/learning_requests.h"
 #include "client/cli/spec/settings.h"
 #include "client/cli/text/json.h"
-#include "client/cli/text/output.h"
+#include "client/cli/text/result_writer.h"
 #include "client/cpp/client.h"
 #include "knn/v1/limits.h"
 
@@ -70,10 +70,10 @@ v1::CollectionSpec DeclaredFeatures(const CreateFlags& flags) {
 
 }  // namespace
 
-void ListCollections(const client::Client& client) {
+void ListCollections(const client::Client& client, const OutputFlags& flags) {
   const std::vector<v1::Collection> collections = Must(client.ListCollections());
-  CsvWriter csv(/*raw=*/false);
-  csv.Row({"name", "points", "index", "state", "features", "frozen", "aliases", "index_reason"});
+  ResultWriter out(flags);
+  out.Header({"name", "points", "index", "state", "features", "frozen", "aliases", "index_reason"});
   for (const v1::Collection& listed : collections) {
     // A list has neither the spec nor the fit.
     absl::StatusOr<v1::Collection> found = listed.failure().empty() ? client.GetCollection(listed.name()) : listed;
@@ -81,11 +81,17 @@ void ListCollections(const client::Client& client) {
     const v1::Collection collection = Must(std::move(found));
     std::string state = collection.settled() ? "settled" : "settling";
     if (!collection.failure().empty()) state = "failed: " + collection.failure();
-    csv.Row({collection.name(), Cat(collection.point_count()), ChoiceName(collection.active_index()), state,
-             DescribeFeatures(collection.spec()), collection.fit().frozen() ? "true" : "false",
-             absl::StrJoin(collection.aliases(), " "), collection.index_reason()});
+    out.Text(collection.name());
+    out.Value(collection.point_count());
+    out.Text(ChoiceName(collection.active_index()));
+    out.Text(state);
+    out.Text(DescribeFeatures(collection.spec()));
+    out.Boolean(collection.fit().frozen());
+    out.Text(absl::StrJoin(collection.aliases(), " "));
+    out.Text(collection.index_reason());
+    out.EndRow();
   }
-  csv.Finish();
+  out.Finish();
 }
 
 void Create(const Target& target, const CreateFlags& flags) {
@@ -125,6 +131,7 @@ void Alter(const Target& target, const AlterFlags& flags) {
   for (size_t i = 0; i < kept.size(); ++i) {
     if (kept[i] != old[i]) Note(Cat("  ", kept[i][0], " is ", kept[i][1], ", and was ", old[i][1]));
   }
+  if (!flags.unfreeze) NoteRefit(before.fit(), after.fit());
   NoteRecall(after);
 }
 

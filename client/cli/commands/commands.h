@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/time/time.h"
 #include "client/cli/flags.h"
 
 namespace knn::client {
@@ -17,6 +18,7 @@ struct Target {
   const client::Client& client;
   std::string name;
   std::string server_flag = {};  // The value of --server, if it was given.
+  absl::Duration timeout = absl::InfiniteDuration();
 };
 
 void Import(const Target& target, const ImportFlags& flags);
@@ -25,7 +27,7 @@ void Search(const Target& target, const QueryFlags& flags);
 void Classify(const Target& target, const QueryFlags& flags, const ClassifyFlags& classify);
 void Regress(const Target& target, const QueryFlags& flags, const RegressFlags& regress);
 
-void ListCollections(const client::Client& client);
+void ListCollections(const client::Client& client, const OutputFlags& flags);
 void Create(const Target& target, const CreateFlags& flags);
 void Describe(const Target& target, bool json);
 void Alter(const Target& target, const AlterFlags& flags);

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "absl/time/clock.h"
 #include "client/cli/commands/calls.h"
 #include "client/cli/commands/learning_reports.h"
 #include "client/cli/commands/remedies.h"
@@ -9,9 +10,10 @@
 #include "client/cli/pictures/pictures.h"
 #include "client/cli/spec/flag_values.h"
 #include "client/cli/spec/learning_requests.h"
+#include "client/cli/spec/settings.h"
 #include "client/cli/text/json.h"
-#include "client/cli/text/output.h"
 #include "client/cli/text/progress_bar.h"
+#include "client/cli/text/result_writer.h"
 #include "client/cpp/client.h"
 #include "knn/v1/limits.h"
 
@@ -23,10 +25,12 @@ using client::ProgressSink;
 
 constexpr size_t kUsualTop = 10;
 
-ProgressSink Moving(ProgressBar& bar) {
-  return [&bar](const v1::JobProgress& progress) {
+// The client's timeout is for each message, so a call that keeps reporting its progress is ended here.
+ProgressSink Moving(ProgressBar& bar, absl::Duration timeout) {
+  return [&bar, timeout, deadline = absl::Now() + timeout](const v1::JobProgress& progress) {
     bar.Update(progress.done(), progress.stage());
-    return absl::OkStatus();
+    if (absl::Now() < deadline) return absl::OkStatus();
+    return absl::DeadlineExceededError(Cat("the work took over the timeout of ", absl::FormatDuration(timeout)));
   };
 }
 
@@ -35,7 +39,7 @@ Result Ask(const Target& target, absl::StatusOr<Result> (Client::*call)(const Re
            Request request) {
   request.set_collection(target.name);
   ProgressBar bar("starting");
-  return Must((target.client.*call)(request, Moving(bar)));
+  return Must((target.client.*call)(request, Moving(bar, target.timeout)));
 }
 
 void Print(const std::string& text) {
@@ -69,6 +73,7 @@ class Picture {
 };
 
 void Apply(const Target& target, const v1::ModelSettings& best, const LearningFlags& flags) {
+  const v1::Fit before = Usable(target.client.GetCollection(target.name)).fit();
   v1::UpdateCollectionRequest request;
   request.set_collection(target.name);
   // A mahalanobis that was not named is the collection's own, and keeps any covariance that it was given.
@@ -76,8 +81,9 @@ void Apply(const Target& target, const v1::ModelSettings& best, const LearningFl
   request.set_scaling(best.scaling());
   request.set_default_k(best.k());
   *request.mutable_default_weighting() = best.weighting();
-  Must(target.client.UpdateCollection(request));
+  const v1::Collection after = Must(target.client.UpdateCollection(request));
   Note(Cat("applied to ", target.name, ": ", ModelSentence(best)));
+  NoteRefit(before, after.fit());
 }
 
 void PrintResampling(const v1::Resampling& result, const LearningFlags& flags) {
@@ -109,7 +115,8 @@ void Tune(const Target& target, const LearningFlags& flags) {
   const size_t top = flags.top.empty() ? usual_top : ParseCount("--top", flags.top, limits::kTunedCandidates);
   Picture picture(flags.picture, /*prints_result=*/true);
   // If an alias moves meanwhile, the settings still go to the collection that they were found for.
-  const Target own{target.client, Usable(target.client.GetCollection(target.name)).name()};
+  Target own = target;
+  own.name = Usable(target.client.GetCollection(target.name)).name();
   const v1::Tuning result = Ask(own, &Client::Tune, request);
   v1::Tuning listed = result;
   while (std::cmp_greater(listed.candidates_size(), top)) listed.mutable_candidates()->RemoveLast();
@@ -152,24 +159,23 @@ void Diagnose(const Target& target, const LearningFlags& flags) {
 void Fill(const Target& target, const LearningFlags& flags) {
   v1::FillLabelsRequest request = ParseFill(flags);
   request.set_collection(target.name);
-  CsvWriter csv(flags.raw);
-  if (!flags.json) csv.Row({"id", "prediction", "confidence"});
+  ResultWriter out({.csv = flags.output.csv, .json = flags.json, .raw = flags.output.raw});
+  out.Header({"id", "prediction", "confidence"});
   const auto write = [&](const v1::PredictedLabels& predictions) {
-    if (flags.json) return Print(PredictionsJson(predictions));
     for (int i = 0; i < predictions.ids_size(); ++i) {
-      csv.Text(predictions.ids(i));
-      csv.Text(predictions.labels(i));
-      csv.Value(predictions.confidences(i));
-      csv.EndRow();
+      out.Text(predictions.ids(i));
+      predictions.labels(i).empty() ? out.Nothing() : out.Text(predictions.labels(i));
+      out.Value(predictions.confidences(i));
+      out.EndRow();
     }
   };
   v1::LabelFilling result;
   {
     ProgressBar bar("starting", /*prints_results=*/true);
     const auto take = [&](const v1::PredictedLabels& predictions) { return Caught([&] { write(predictions); }); };
-    result = Must(target.client.FillLabels(request, take, Moving(bar)));
+    result = Must(target.client.FillLabels(request, take, Moving(bar, target.timeout)));
   }
-  csv.Finish();
+  out.Finish();
   Note(Cat(
       Count(result.unlabeled_count(), "point"), " had no label; ",
       request.has_store_from() ? "stored " + Count(result.stored_count(), "label") : "none is stored without --store"));

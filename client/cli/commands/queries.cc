@@ -62,26 +62,25 @@ class VotePrinter {
  public:
   VotePrinter(QueryRun& run, bool probabilities, bool neighbors)
       : run_(run), probabilities_(probabilities), neighbors_(neighbors) {
-    std::vector<std::string> header = {"query", "prediction", "probability", "tied"};
+    std::vector<std::string> header = {"prediction", "probability", "tied"};
     if (probabilities) header.emplace_back("probabilities");
     if (neighbors) header.emplace_back("neighbors");
-    run.csv().Row(header);
+    run.Header(header);
   }
 
   void operator()(size_t first_query, const v1::ClassificationBatch& batch) {
-    CsvWriter& csv = run_.csv();
     client::NeighborReader voters(batch.neighbors());
     size_t share = 0;
     for (int i = 0; i < batch.counts_size(); share += batch.counts(i++)) {
       const bool voted = batch.counts(i) > 0;
       const std::string_view label = voted ? batch.labels(batch.label_indexes(share)) : std::string_view();
-      csv.Value(first_query + i);
-      csv.Text(label);
-      voted ? csv.Value(batch.probabilities(share)) : csv.Text("");
-      csv.Text(batch.tied(i) ? "true" : "false");
-      if (probabilities_) csv.Text(ProbabilitiesJson(batch, share, batch.counts(i)));
-      if (neighbors_) csv.Text(NeighborsJson(voters.Next()));
-      csv.EndRow();
+      ResultWriter& out = run_.StartRow(first_query + i);
+      voted ? out.Text(label) : out.Nothing();
+      voted ? out.Value(batch.probabilities(share)) : out.Nothing();
+      out.Boolean(batch.tied(i));
+      if (probabilities_) out.Json(ProbabilitiesJson(batch, share, batch.counts(i)));
+      if (neighbors_) out.Json(NeighborsJson(voters.Next()));
+      out.EndRow();
 
       if (!voted) abstained_.Add(first_query + i);
       if (batch.tied(i)) tied_.Add(first_query + i);
@@ -116,32 +115,31 @@ class AveragePrinter {
         deviation_(deviation),
         neighbors_(neighbors),
         squared_errors_(std::max(1, run.spec().target_names_size())) {
-    std::vector<std::string> header = {"query"};
+    std::vector<std::string> header;
     for (size_t t = 0; t < squared_errors_.size(); ++t) {
       header.push_back("prediction" + Suffix("_", t));
       if (deviation) header.push_back("deviation" + Suffix("_", t));
     }
     if (neighbors) header.emplace_back("neighbors");
-    run.csv().Row(header);
+    run.Header(header);
   }
 
   void operator()(size_t first_query, const v1::RegressionBatch& batch) {
-    CsvWriter& csv = run_.csv();
     client::NeighborReader neighbors(batch.neighbors());
     const size_t targets = squared_errors_.size();
     for (int i = 0; i < batch.abstained_size(); ++i) {
-      const auto write = [&](double value) { batch.abstained(i) ? csv.Text("") : csv.Value(value); };
+      ResultWriter& out = run_.StartRow(first_query + i);
+      const auto write = [&](double value) { batch.abstained(i) ? out.Nothing() : out.Value(value); };
       const v1::Point& truth = run_.NextTruth();
       const bool scored = !truth.targets().empty() && !batch.abstained(i);
-      csv.Value(first_query + i);
       for (size_t t = 0; t < targets; ++t) {
         const double value = batch.values(i * targets + t);
         write(value);
         if (deviation_) write(batch.deviations(i * targets + t));
         if (scored) squared_errors_[t] += std::pow(value - truth.targets(t), 2);
       }
-      if (neighbors_) csv.Text(NeighborsJson(neighbors.Next()));
-      csv.EndRow();
+      if (neighbors_) out.Json(NeighborsJson(neighbors.Next()));
+      out.EndRow();
       if (batch.abstained(i)) abstained_.Add(first_query + i);
       scored_ += scored ? 1 : 0;
     }
@@ -176,17 +174,16 @@ void Search(const Target& target, const QueryFlags& flags) {
   request.set_collection(target.name);
   request.set_k(ParseK(flags.vote));
   QueryRun run(target, flags, Reading::kQueries);
-  CsvWriter& csv = run.csv();
-  csv.Row({"query", "rank", "id", "distance"});
+  run.Header({"rank", "id", "distance"});
   const auto print = [&](size_t query, const v1::NeighborBatch& batch) {
     for (client::NeighborReader reader(batch); !reader.done(); ++query) {
       unsigned rank = 0;
       for (const client::Hit& hit : reader.Next()) {
-        csv.Value(query);
-        csv.Value(++rank);
-        csv.Text(hit.id);
-        csv.Value(hit.distance);
-        csv.EndRow();
+        ResultWriter& out = run.StartRow(query);
+        out.Value(++rank);
+        out.Text(hit.id);
+        out.Value(hit.distance);
+        out.EndRow();
       }
     }
   };

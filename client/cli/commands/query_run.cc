@@ -33,12 +33,13 @@ void Occurrences::Report(std::string_view what) const {
 }
 
 QueryRun::QueryRun(const Target& target, const QueryFlags& flags, Reading reading)
-    : csv_(flags.raw), keeps_truths_(reading != Reading::kQueries) {
+    : out_(flags.output), keeps_truths_(reading != Reading::kQueries), kept_names_(flags.file.kept) {
   const auto given = {!flags.file.path.empty(), !flags.inline_query.empty(), !flags.ids.empty(),
                       !flags.id_file.empty()};
   if (std::ranges::count(given, true) != 1) {
     Fail("give either a file of queries, or one with --query, or stored points with --id or --ids");
   }
+  if (flags.file.path.empty() && !kept_names_.empty()) Fail("--keep needs a file of queries");
   if (!flags.file.path.empty()) source_ = OpenSource(file_.emplace(flags.file.path), flags.file);
   spec_ = Usable(target.client.GetCollection(target.name)).spec();
   v1::CollectionSpec as_read = spec_;
@@ -50,6 +51,29 @@ QueryRun::QueryRun(const Target& target, const QueryFlags& flags, Reading readin
   bar_.emplace("querying", /*prints_results=*/true);
 }
 
+void QueryRun::Header(const std::vector<std::string>& names) {
+  std::vector<std::string> header = {"query"};
+  for (std::string name : kept_names_) {
+    while (std::ranges::count(header, name) + std::ranges::count(names, name) > 0) name.insert(0, "query_");
+    header.push_back(name);
+  }
+  header.insert(header.end(), names.begin(), names.end());
+  out_.Header(header);
+}
+
+ResultWriter& QueryRun::StartRow(size_t query) {
+  out_.Value(query);
+  if (kept_names_.empty()) return out_;
+  DropKeptBefore(query);
+  for (size_t i = 0; i < kept_names_.size(); ++i) out_.Text(kept_[i]);
+  return out_;
+}
+
+void QueryRun::DropKeptBefore(size_t query) {
+  kept_.erase(kept_.begin(), kept_.begin() + (query - kept_from_) * kept_names_.size());
+  kept_from_ = query;
+}
+
 client::QuerySource QueryRun::Queries() {
   return [this](v1::Features* batch) -> absl::StatusOr<bool> {
     Rows rows;
@@ -57,6 +81,7 @@ client::QuerySource QueryRun::Queries() {
     bar_->Update(reader_->progress());
     queries_ += rows.size();
     batch->Swap(&rows.features);
+    std::ranges::move(rows.kept, std::back_inserter(kept_));
     if (keeps_truths_ && !rows.points.empty()) truths_.push_back(std::move(rows.points));
     return rows.size() > 0;
   };
@@ -94,7 +119,7 @@ void QueryRun::Collect(size_t first_query, const v1::Basis& basis) {
 void QueryRun::Finish(const absl::Status& status) {
   bar_.reset();
   // What was written before a failure must end with a whole row.
-  if (status.ok() || csv_.started()) csv_.Finish();
+  if (status.ok() || out_.started()) out_.Finish();
   Must(status);
   for (const auto& [note, occurrences] : notes_) occurrences.Report(note);
 }

@@ -10,8 +10,8 @@
 #include "client/cli/commands/calls.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/rows/source.h"
-#include "client/cli/text/output.h"
 #include "client/cli/text/progress_bar.h"
+#include "client/cli/text/result_writer.h"
 #include "client/cpp/client.h"
 
 namespace knn::cli {
@@ -30,14 +30,17 @@ class Occurrences {
   size_t first_ = 0;
 };
 
-// What search, classify and regress share: reading the queries, the CSV that they write, and their notes.
+// What search, classify and regress share: reading the queries, the rows that they write, and their notes.
 class QueryRun {
  public:
   // The flags must outlive the run.
   QueryRun(const Target& target, const QueryFlags& flags, Reading reading);
 
   const v1::CollectionSpec& spec() const { return spec_; }
-  CsvWriter& csv() { return csv_; }
+  // The output's first columns are the query's number and its kept cells. These are the others.
+  void Header(const std::vector<std::string>& names);
+  // Writes those first cells, and returns the writer for the rest. Queries come in order.
+  ResultWriter& StartRow(size_t query);
 
   // The queries, for the client.
   client::QuerySource Queries();
@@ -46,6 +49,7 @@ class QueryRun {
   template <typename Response, typename Printer>
   client::ReplySink<Response> Replies(Printer print) {
     return [this, print](size_t first_query, const Response& reply) {
+      DropKeptBefore(first_query);
       Collect(first_query, reply.basis());
       return Caught([&] { print(first_query, reply.batch()); });
     };
@@ -60,6 +64,7 @@ class QueryRun {
   void ReportTime() const;
 
  private:
+  void DropKeptBefore(size_t query);
   void Collect(size_t first_query, const v1::Basis& basis);
 
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
@@ -67,7 +72,7 @@ class QueryRun {
   std::optional<InputFile> file_;
   std::unique_ptr<Source> source_;
   std::unique_ptr<RowReader> reader_;
-  CsvWriter csv_;
+  ResultWriter out_;
   std::optional<ProgressBar> bar_;
   size_t queries_ = 0;
 
@@ -75,6 +80,11 @@ class QueryRun {
   std::deque<google::protobuf::RepeatedPtrField<v1::Point>> truths_;
   int truths_used_ = 0;
   bool keeps_truths_;
+
+  const std::vector<std::string>& kept_names_;
+  // The kept cells of the queries that have been read, from `kept_from_` on.
+  std::deque<std::string> kept_;
+  size_t kept_from_ = 0;
 
   std::map<std::string, Occurrences> notes_;
 };

@@ -37,6 +37,7 @@ class CsvRows final : public RowReader {
         names_(flags.no_header && flags.names.empty() && spec.has_table() ? NamesByPosition(file, csv_, flags, spec)
                                                                           : HeaderNames(file, csv_)),
         missing_(spec.file_layout()) {
+    for (const std::string& name : flags.kept) kept_.push_back(ColumnNames(names_).Require(name));
     for (const v1::Column& column : spec.table().columns()) features_.push_back(names_.Require(column.name()));
     if (!spec.has_table()) CheckHeaderIsNames(file, csv_, flags);
     if (!flags.columns.label.empty()) label_ = names_.Require(flags.columns.label);
@@ -101,9 +102,13 @@ class CsvRows final : public RowReader {
     return plain;
   }
 
-  // Dimensions have no names, so they are the columns that have no other role, in order.
+  // Dimensions have no names, so they are the columns that have no other role, in order. Being kept counts as one
+  // if there are too many.
   void TakeDimensions(size_t dimensions) {
     features_ = names_.Free();
+    if (features_.size() > dimensions) {
+      std::erase_if(features_, [&](size_t column) { return std::ranges::count(kept_, column) > 0; });
+    }
     std::vector<std::string> found;
     found.reserve(features_.size());
     for (const size_t column : features_) found.push_back(names_[names_.Require(names_[column])]);
@@ -134,6 +139,7 @@ class CsvRows final : public RowReader {
            " but no name in the header");
     }
     for (size_t i = 0; i < features_.size(); ++i) packer().AddCell(i, Cell(features_[i], packer().IsNumeric(i)));
+    for (const size_t column : kept_) Keep(csv_[column]);
     if (point == nullptr) return true;
 
     if (id_) SetId(names_[*id_], csv_[*id_], point);
@@ -163,6 +169,7 @@ class CsvRows final : public RowReader {
 
   // The positions in the file of the columns that are read.
   std::vector<size_t> features_;
+  std::vector<size_t> kept_;
   std::optional<size_t> id_;
   std::optional<size_t> label_;
   std::optional<size_t> weight_;

@@ -83,6 +83,17 @@ v1::CollectionSpec SpecOfPoints(const InputFile& file, const FileFlags& flags) {
   return spec;
 }
 
+// A field of a point, or else one of its columns or attributes.
+std::string TextOf(const Json& point, const std::string& key) {
+  const auto part = [&](const char* name) { return point.contains(name) ? &point.at(name) : &point; };
+  for (const Json* holder : {&point, part("row"), part("attributes")}) {
+    if (!holder->contains(key)) continue;
+    const Json& value = holder->at(key);
+    return value.is_string() ? value.get<std::string>() : value.is_null() ? "" : value.dump();
+  }
+  throw BadRow("there is no ", Quoted(key), " to keep; a missing value is null");
+}
+
 class JsonRows final : public RowReader {
  public:
   JsonRows(const InputFile& file, const FileFlags& flags, const v1::CollectionSpec& spec, Reading reading,
@@ -92,7 +103,8 @@ class JsonRows final : public RowReader {
         lines_(file, flags.encoding),
         spec_(spec),
         features_key_(FeaturesKey(spec)),
-        reading_(reading) {
+        reading_(reading),
+        kept_(flags.kept) {
     if (exported) lines_.Next();
   }
 
@@ -106,6 +118,7 @@ class JsonRows final : public RowReader {
     const auto features = object->find(features_key_);
     if (features == object->end()) Fail(Where(place()), " has no ", Quoted(features_key_), ", as the collection needs");
     PackFeatures(*features, spec_, packer());
+    for (const std::string& key : kept_) Keep(TextOf(*object, key));
     for (auto field = object->begin(); point != nullptr && field != object->end(); ++field) {
       if (field == features || ReadField(field.key(), *field, spec_, point) || reading_ != Reading::kPoints) continue;
       throw BadCell(field.key(), "a point has only id, ", features_key_, ", label, targets, weight and attributes");
@@ -121,6 +134,7 @@ class JsonRows final : public RowReader {
   v1::CollectionSpec spec_;
   std::string features_key_;
   Reading reading_;
+  std::vector<std::string> kept_;
 };
 
 class JsonLines final : public Source {

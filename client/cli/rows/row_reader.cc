@@ -28,7 +28,7 @@ void CheckAttributes(const v1::Point& point) {
 Rows RowReader::Read(size_t max_rows) {
   Rows rows;
   try {
-    for (size_t bytes = 0; rows.size() < max_rows && bytes + packer_.bytes() < kBatchBytes;) {
+    for (size_t bytes = 0; rows.size() < max_rows && bytes + kept_bytes_ + packer_.bytes() < kBatchBytes;) {
       v1::Point* point = has_points() ? rows.points.Add() : nullptr;
       if (!ReadRow(point)) {
         if (point != nullptr) rows.points.RemoveLast();
@@ -43,6 +43,8 @@ Rows RowReader::Read(size_t max_rows) {
     Fail(bad.At(Where(place())));
   }
   rows.features = packer_.Take();
+  rows.kept.swap(kept_);
+  kept_bytes_ = 0;
   return rows;
 }
 

@@ -16,6 +16,8 @@ struct Rows {
   google::protobuf::RepeatedPtrField<v1::Point> points;
   // For each row, the number by which a person finds it in the file.
   std::vector<size_t> places;
+  // Row by row, the cells that FileFlags::kept names.
+  std::vector<std::string> kept;
 
   size_t size() const { return places.size(); }
 };
@@ -37,6 +39,7 @@ class RowReader {
   explicit RowReader(const v1::CollectionSpec& spec) : packer_(spec) {}
 
   FeaturePacker& packer() { return packer_; }
+  void Keep(std::string_view cell) { kept_bytes_ += kept_.emplace_back(cell).size(); }
 
  private:
   // Packs the next row's features and fills in the rest of it, or returns false at the end. `point` is null unless
@@ -47,6 +50,8 @@ class RowReader {
   virtual size_t place() const = 0;
 
   FeaturePacker packer_;
+  std::vector<std::string> kept_;
+  size_t kept_bytes_ = 0;
 };
 
 }  // namespace knn::cli

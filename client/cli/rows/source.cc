@@ -81,6 +81,9 @@ std::unique_ptr<Source> OpenSource(const InputFile& file, const FileFlags& flags
   if (describes_csv && format != Format::kCsv) {
     Fail(file.name(), " is not CSV, so flags about its header, delimiter and numbers do not apply");
   }
+  if (!flags.kept.empty() && format != Format::kCsv && format != Format::kJsonLines) {
+    Fail("--keep needs CSV or JSON Lines, which ", file.name(), " is not");
+  }
   if (const std::optional<std::string_view> type = VecsType(format)) {
     RefuseColumnFlags(file, flags.columns, "; give --labels, --targets or --ids with a file");
     return NpySource(file, flags, *type);

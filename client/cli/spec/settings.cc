@@ -189,4 +189,10 @@ std::vector<std::vector<std::string>> DescribeColumns(const v1::CollectionSpec& 
   return rows;
 }
 
+void NoteRefit(const v1::Fit& before, const v1::Fit& after) {
+  if (!before.frozen() || before.version() == after.version()) return;
+  Note(Cat("note: the frozen fit does not suit these settings, and ",
+           after.frozen() ? "was made anew from the points as they are now" : "was dropped, as they need none"));
+}
+
 }  // namespace knn::cli

@@ -50,4 +50,7 @@ std::vector<std::vector<std::string>> DescribeColumns(const v1::CollectionSpec& 
 
 std::string DescribeWeighting(const v1::Weighting& weighting);
 
+// Notes it if a change of settings did not keep a frozen fit.
+void NoteRefit(const v1::Fit& before, const v1::Fit& after);
+
 }  // namespace knn::cli

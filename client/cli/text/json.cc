@@ -8,7 +8,6 @@
 #include "client/cli/text/message.h"
 
 namespace knn::cli {
-namespace {
 
 std::string JsonString(std::string_view text) {
   constexpr std::string_view kHex = "0123456789abcdef";
@@ -26,6 +25,8 @@ std::string JsonString(std::string_view text) {
   }
   return quoted + '"';
 }
+
+namespace {
 
 // Collects the members of an object or an array.
 class Members {
@@ -129,18 +130,6 @@ std::string HeadJson(const v1::Collection& collection) {
 }
 
 std::string ResultJson(const google::protobuf::Message& result) { return MessageJson(result, /*with_zeros=*/true); }
-
-std::string PredictionsJson(const v1::PredictedLabels& predictions) {
-  std::string lines;
-  for (int i = 0; i < predictions.ids_size(); ++i) {
-    Members members;
-    members.Add("id", JsonString(predictions.ids(i)));
-    members.Add("prediction", predictions.labels(i).empty() ? "null" : JsonString(predictions.labels(i)));
-    members.Add("confidence", Json(predictions.confidences(i)));
-    lines += Cat(i == 0 ? "" : "\n", members.Object());
-  }
-  return lines;
-}
 
 std::string NeighborsJson(std::span<const client::Hit> hits) {
   Members members;

@@ -12,6 +12,9 @@
 
 namespace knn::cli {
 
+// Text in quotes, with every control character escaped.
+std::string JsonString(std::string_view text);
+
 // With the API's field names. Its counts are numbers, where the mapping of Protocol Buffers would make them strings.
 std::string CollectionJson(const v1::Collection& collection);
 
@@ -20,9 +23,6 @@ std::string HeadJson(const v1::Collection& collection);
 
 // The result of a learning call, by the mapping of Protocol Buffers, with the API's field names and with zeros too.
 std::string ResultJson(const google::protobuf::Message& result);
-
-// A line for each, as in {"id":"a","prediction":"cat","confidence":0.8}. An abstention is null.
-std::string PredictionsJson(const v1::PredictedLabels& predictions);
 
 // As in [{"id":"a","distance":0.5}].
 std::string NeighborsJson(std::span<const client::Hit> hits);

@@ -1,41 +1,35 @@
 #include "client/cli/text/output.h"
 
+#include <unicode/uchar.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstring>
 
 #include "absl/strings/str_join.h"
 #include "client/cli/text/message.h"
+#include "client/cpp/utf8.h"
 
 namespace knn::cli {
 namespace {
 
 constexpr size_t kBufferBytes = size_t{64} << 10;
 
-// The bytes that need no care anywhere in a cell.
-constexpr std::array<bool, 256> kPlain = [] {
-  std::array<bool, 256> plain{};
-  for (char c = '!'; c <= '~'; ++c) plain[c] = std::string_view("\",;=+-@").find(c) == std::string_view::npos;
-  return plain;
-}();
-
-bool IsFormula(std::string_view text) {
-  if (text.starts_with('\t') || text.starts_with('\r')) return true;
-  text = Trim(text);
-  if (text.empty() || text == "+" || text == "-") return false;
-  return std::string_view("=+-@").find(text[0]) != std::string_view::npos && !ParseNumber(text);
+// The cells of a terminal that a character takes.
+size_t Width(UChar32 c) {
+  constexpr UChar32 kSoftHyphen = 0xad;
+  const int hangul = u_getIntPropertyValue(c, UCHAR_HANGUL_SYLLABLE_TYPE);
+  if (hangul == U_HST_VOWEL_JAMO || hangul == U_HST_TRAILING_JAMO) return 0;
+  if ((U_GET_GC_MASK(c) & (U_GC_MN_MASK | U_GC_ME_MASK | U_GC_CF_MASK)) != 0 && c != kSoftHyphen) return 0;
+  const int width = u_getIntPropertyValue(c, UCHAR_EAST_ASIAN_WIDTH);
+  return width == U_EA_WIDE || width == U_EA_FULLWIDTH ? 2 : 1;
 }
 
-// Semicolons and tabs separate cells in some spreadsheets, and many readers drop the spaces around an unquoted cell.
-bool NeedsQuotes(std::string_view text) {
-  return text.find_first_of("\",;\t\r\n") != std::string_view::npos || Trim(text).size() != text.size();
-}
-
-size_t Characters(std::string_view text) {
-  return std::ranges::count_if(text, [](unsigned char c) { return (c & 0xc0) != 0x80; });
+size_t Width(std::string_view text) {
+  size_t width = 0;
+  while (!text.empty()) width += Width(client::TakeCharacter(text));
+  return width;
 }
 
 }  // namespace
@@ -61,57 +55,26 @@ void Output::Flush() {
   end_ = buffer_.data();
 }
 
-CsvWriter::CsvWriter(bool raw) : raw_(raw), terminal_(isatty(STDOUT_FILENO) != 0) {}
-
-void CsvWriter::Text(std::string_view text) {
-  Separate();
-  if (std::ranges::all_of(text, [](unsigned char c) { return kPlain[c]; })) {
-    output_.Write(text);
-    return;
-  }
-  std::string shown;
-  if (terminal_ && !raw_) text = shown = Printable(text);
-  const bool quoted = NeedsQuotes(text);
-  if (quoted) output_.Write('"');
-  if (!raw_ && IsFormula(text)) {
-    output_.Write('\'');
-    ++guarded_;
-  }
-  for (const char c : text) {
-    if (c == '"') output_.Write(c);
-    output_.Write(c);
-  }
-  if (quoted) output_.Write('"');
-}
-
-void CsvWriter::Row(const std::vector<std::string>& cells) {
-  for (const std::string& cell : cells) Text(cell);
-  EndRow();
-}
-
-void CsvWriter::Finish() {
-  output_.Flush();
-  if (guarded_ == 0) return;
-  Note(Cat("note: put an apostrophe before ", Count(guarded_, "cell"),
-           " that a spreadsheet would run as a formula; --raw leaves text as it is"));
-}
-
-std::vector<std::string> AlignColumns(const Table& rows) {
-  std::vector<size_t> widths;
+std::vector<std::string> AlignColumns(const Table& rows, std::vector<size_t>& widths) {
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], Characters(Printable(row[i])));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], Width(Printable(row[i])));
   }
   std::vector<std::string> lines;
   for (const auto& row : rows) {
     std::string& line = lines.emplace_back();
     for (size_t i = 0; i < row.size(); ++i) {
       const std::string cell = Printable(row[i]);
-      line.append(cell).append(widths[i] - Characters(cell) + 2, ' ');
+      line.append(cell).append(widths[i] - Width(cell) + 2, ' ');
     }
     line.erase(line.find_last_not_of(' ') + 1);
   }
   return lines;
+}
+
+std::vector<std::string> AlignColumns(const Table& rows) {
+  std::vector<size_t> widths;
+  return AlignColumns(rows, widths);
 }
 
 std::string JoinTables(const std::vector<Table>& tables) {

@@ -39,45 +39,12 @@ class Output {
   bool started_ = false;
 };
 
-// CSV on standard output. Unless it is raw, text that a spreadsheet would run as a formula gets a leading apostrophe,
-// and text for a terminal is made Printable.
-class CsvWriter {
- public:
-  explicit CsvWriter(bool raw);
-
-  void Text(std::string_view text);
-  template <typename Number>
-  void Value(Number number) {
-    Separate();
-    output_.WriteNumber(number);
-  }
-  void EndRow() {
-    output_.Write('\n');
-    row_started_ = false;
-  }
-  // A whole row.
-  void Row(const std::vector<std::string>& cells);
-  // Flushes, and notes any apostrophes.
-  void Finish();
-  bool started() const { return output_.started(); }
-
- private:
-  void Separate() {
-    if (row_started_) output_.Write(',');
-    row_started_ = true;
-  }
-
-  Output output_;
-  bool raw_;
-  bool terminal_;
-  bool row_started_ = false;
-  size_t guarded_ = 0;
-};
-
 using Table = std::vector<std::vector<std::string>>;
 
 // Lines of cells with their columns aligned, made Printable.
 std::vector<std::string> AlignColumns(const Table& rows);
+// The same, in columns at least as wide as `widths`, which grow to fit.
+std::vector<std::string> AlignColumns(const Table& rows, std::vector<size_t>& widths);
 // Those of each table that has any, with a blank line between tables and no last line ending.
 std::string JoinTables(const std::vector<Table>& tables);
 
