@@ -43,7 +43,7 @@ services:
     depends_on:
       init: {condition: service_completed_successfully}
     read_only: true
-    stop_grace_period: 1m # A build that is running is finished first.
+    stop_grace_period: 1m # The store is flushed first.
     environment:
       KNND_API_KEYS: /secrets/api-keys
       KNND_METRICS_LISTEN: 0.0.0.0:7561

@@ -9,13 +9,12 @@ namespace knn {
 namespace {
 
 using Download = grpc::ServerWriter<v1::BackupCollectionResponse>;
-using Seat = StreamTable::Seat;
+using Seat = SeatTable::Seat;
 
 absl::Status SendBackup(const Collection& collection, Download& stream, Seat& seat) {
   v1::BackupCollectionResponse message;
   const auto send = [&] {
-    seat.Touch();
-    return stream.Write(message) ? absl::OkStatus() : absl::CancelledError("the backup was cancelled");
+    return seat.Write(stream, message) ? absl::OkStatus() : absl::CancelledError("the backup was cancelled");
   };
   const std::shared_ptr<const State> state = collection.state();
   uint64_t byte_count = 0;
@@ -37,8 +36,8 @@ class Upload {
  public:
   using Stream = grpc::ServerReader<v1::RestoreCollectionRequest>;
 
-  Upload(Stream* stream, Seat* seat, const IsCancelled* is_cancelled)
-      : stream_(*stream), seat_(*seat), is_cancelled_(*is_cancelled) {}
+  Upload(Stream* stream, Seat* seat, const grpc::ServerContext* context)
+      : stream_(*stream), seat_(*seat), context_(*context) {}
 
   absl::StatusOr<std::string> ReadName() {
     KNN_RETURN_IF_ERROR(Read());
@@ -54,27 +53,24 @@ class Upload {
       }
     }
     if (std::exchange(has_data_, false)) return message_.data();
-    if (v1::RestoreCollectionRequest more; stream_.Read(&more)) return Invalid("a message follows the last");
-    // The build that comes next may take longer than a stream is allowed to idle.
-    seat_.Leave();
+    if (v1::RestoreCollectionRequest more; seat_.Read(stream_, &more)) return Invalid("a message follows the last");
     return std::string_view();
   }
 
  private:
   // To gRPC, a client that died and a message that cannot be parsed both look like the end. Hence `last`.
   absl::Status Read() {
-    if (!stream_.Read(&message_)) {
-      if (is_cancelled_()) return absl::CancelledError("the restore was cancelled");
+    if (!seat_.Read(stream_, &message_)) {
+      if (context_.IsCancelled()) return absl::CancelledError("the restore was cancelled");
       return Invalid("the stream ended with no message marked last, or a message could not be parsed");
     }
-    seat_.Touch();
     has_data_ = !message_.data().empty();
     return absl::OkStatus();
   }
 
   Stream& stream_;
   Seat& seat_;
-  const IsCancelled& is_cancelled_;
+  const grpc::ServerContext& context_;
   std::string name_;
   v1::RestoreCollectionRequest message_;
   bool has_data_ = false;  // The message's bytes have yet to be handed out.
@@ -100,7 +96,7 @@ class Backups final : public v1::BackupService::Service {
     return dispatcher_.Stream(kMethod, context, [&](Seat& seat) {
       std::string name;
       return dispatcher_.Call(kMethod, context, name, [&](const IsCancelled& is_cancelled) {
-        Upload upload(stream, &seat, &is_cancelled);
+        Upload upload(stream, &seat, context);
         KNN_ASSIGN_OR_RETURN(name, upload.ReadName());
         const auto restored = dispatcher_.catalog().Restore(name, [&] { return upload.Next(); }, is_cancelled);
         if (restored.ok()) *response->mutable_collection() = (*restored)->Describe(/*in_full=*/true);

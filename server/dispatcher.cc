@@ -1,18 +1,62 @@
 #include "server/dispatcher.h"
 
+#include <atomic>
 #include <chrono>
 #include <mutex>
 
 #include "core/data/status.h"
 #include "knn/v1/limits.h"
+#include "server/call_seats.h"
 
 namespace knn {
 namespace {
 
+using Clock = std::chrono::steady_clock;
 using grpc::ServerContext;
 
 // Error text travels in a header, and clients refuse large ones.
 constexpr size_t kMessageBytes = 1000;
+constexpr std::chrono::milliseconds kPoll{1};
+
+// Whether a caller has given up. Work asks all the time and from several threads, and gRPC is slow to say, so one of
+// them asks it once in a while.
+class Patience {
+ public:
+  Patience(const ServerContext* context, Clock::time_point start) : context_(*context), next_poll_(start + kPoll) {}
+
+  bool IsPastDeadline() const { return context_.deadline() <= std::chrono::system_clock::now(); }
+
+  bool HasRunOut() {
+    if (!has_run_out_ && Clock::now() >= next_poll_.load()) {
+      const std::unique_lock lock(polling_, std::try_to_lock);
+      if (lock && (IsPastDeadline() || context_.IsCancelled())) has_run_out_ = true;
+      next_poll_ = Clock::now() + kPoll;
+    }
+    return has_run_out_;
+  }
+
+ private:
+  const ServerContext& context_;
+  std::mutex polling_;
+  std::atomic<Clock::time_point> next_poll_;
+  std::atomic<bool> has_run_out_ = false;
+};
+
+// While this lives, the server and not the client is what the thread's call waits for.
+class Serving {
+ public:
+  Serving() : seat_(CurrentSeat() != nullptr && CurrentSeat()->is_waiting() ? CurrentSeat() : nullptr) {
+    if (seat_ != nullptr) seat_->StopWaiting();
+  }
+  ~Serving() {
+    if (seat_ != nullptr) seat_->StartWaiting();
+  }
+  Serving(const Serving&) = delete;
+  Serving& operator=(const Serving&) = delete;
+
+ private:
+  SeatTable::Seat* seat_;
+};
 
 }  // namespace
 
@@ -26,21 +70,24 @@ absl::Status Dispatcher::CheckKey(std::string_view method, const ServerContext& 
 
 grpc::Status Dispatcher::Call(std::string_view method, ServerContext* context, const std::string& collection,
                               absl::FunctionRef<absl::Status(const IsCancelled&)> handle) const {
-  const auto start = std::chrono::steady_clock::now();
-  // A search asks from several threads, and gRPC answers only a few at once.
-  std::mutex asking;
+  const Serving serving;
+  const Clock::time_point start = Clock::now();
+  Patience patience(context, start);
   absl::Status status = CheckKey(method, *context);
-  if (status.ok()) {
-    status = handle([&] {
-      const std::lock_guard lock(asking);
-      return context->IsCancelled();
-    });
-  }
-  if (absl::IsCancelled(status) && context->deadline() <= std::chrono::system_clock::now()) {
+  if (status.ok())
+    status = patience.IsPastDeadline() ? absl::CancelledError() : handle([&] { return patience.HasRunOut(); });
+  if (absl::IsCancelled(status) && patience.IsPastDeadline())
     status = absl::DeadlineExceededError("the deadline passed");
-  }
-  telemetry_.OnCall(method, collection, status, std::chrono::steady_clock::now() - start);
+  telemetry_.OnCall(method, collection, status, Clock::now() - start);
   return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message().substr(0, kMessageBytes))};
+}
+
+grpc::Status Dispatcher::Call(std::string_view method, ServerContext* context, const std::string& collection, Load load,
+                              absl::FunctionRef<absl::Status(const IsCancelled&)> handle) const {
+  return Call(method, context, collection, [&](const IsCancelled& is_cancelled) -> absl::Status {
+    KNN_ASSIGN_OR_RETURN(const Admission::Pass pass, admission_.Admit(load.lane, load.request_bytes, is_cancelled));
+    return handle(is_cancelled);
+  });
 }
 
 grpc::Status Dispatcher::CallOn(std::string_view method, ServerContext* context, const std::string& name,
@@ -53,14 +100,28 @@ grpc::Status Dispatcher::CallOn(std::string_view method, ServerContext* context,
   });
 }
 
+grpc::Status Dispatcher::CallOn(std::string_view method, ServerContext* context, const std::string& name, Load load,
+                                absl::FunctionRef<absl::Status(Collection&, const IsCancelled&)> handle) const {
+  return CallOn(method, context, name, [&](Collection& found, const IsCancelled& is_cancelled) -> absl::Status {
+    KNN_ASSIGN_OR_RETURN(const Admission::Pass pass, admission_.Admit(load.lane, load.request_bytes, is_cancelled));
+    return handle(found, is_cancelled);
+  });
+}
+
+grpc::Status Dispatcher::Reply(grpc::Status status, const google::protobuf::MessageLite& reply) {
+  if (SeatTable::Seat* seat = CurrentSeat()) seat->StartWaiting(SeatTable::BytesToSend(reply));
+  return status;
+}
+
 grpc::Status Dispatcher::Stream(std::string_view method, ServerContext* context,
-                                absl::FunctionRef<grpc::Status(StreamTable::Seat&)> serve) const {
+                                absl::FunctionRef<grpc::Status(SeatTable::Seat&)> serve) const {
   // A stranger gets no seat.
   if (absl::Status key = CheckKey(method, *context); !key.ok()) {
     return Call(method, context, "", [&](const IsCancelled&) { return key; });
   }
-  StreamTable::Seat seat(&streams_, [context] { context->TryCancel(); });
-  if (!seat.is_taken()) {
+  const Serving serving;
+  SeatTable::Seat seat(&admission_.streams(), [context] { context->TryCancel(); });
+  if (!seat.has_room()) {
     return Call(method, context, "", [](const IsCancelled&) {
       return Error(absl::StatusCode::kResourceExhausted, "{} streams are open, the limit", limits::kOpenStreams);
     });

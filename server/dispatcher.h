@@ -6,33 +6,48 @@
 #include <string_view>
 
 #include "core/collection/catalog.h"
+#include "server/admission.h"
 #include "server/api_keys.h"
-#include "server/stream_table.h"
 #include "server/telemetry.h"
 
 namespace knn {
 
-// What every call passes through, for its key, status, timing and log. Thread-safe, and cheap to copy.
+// What a unary call needs in order to run.
+struct Load {
+  Lane lane;
+  size_t request_bytes = 0;  // As for Admission.
+};
+
+// What every call passes through, for its key, deadline, turn, status, timing and log. Thread-safe, and cheap to copy.
 class Dispatcher {
  public:
   // All four must outlive it.
-  Dispatcher(const ApiKeys* keys, Catalog* catalog, Telemetry* telemetry, StreamTable* streams)
-      : keys_(*keys), catalog_(*catalog), telemetry_(*telemetry), streams_(*streams) {}
+  Dispatcher(const ApiKeys* keys, Catalog* catalog, Telemetry* telemetry, Admission* admission)
+      : keys_(*keys), catalog_(*catalog), telemetry_(*telemetry), admission_(*admission) {}
 
   Catalog& catalog() const { return catalog_; }
   Telemetry& telemetry() const { return telemetry_; }
+  Admission& admission() const { return admission_; }
 
-  // The call is counted under `collection` as it is once `handle` has returned.
+  // The call is counted under `collection` as it is once `handle` has returned. One whose deadline has passed is
+  // not handled. With no `load` it waits in no lane, so a seat or `handle` itself must bound the number of such calls.
   grpc::Status Call(std::string_view method, grpc::ServerContext* context, const std::string& collection,
+                    absl::FunctionRef<absl::Status(const IsCancelled&)> handle) const;
+  grpc::Status Call(std::string_view method, grpc::ServerContext* context, const std::string& collection, Load load,
                     absl::FunctionRef<absl::Status(const IsCancelled&)> handle) const;
 
   // A call on a collection that must exist.
   grpc::Status CallOn(std::string_view method, grpc::ServerContext* context, const std::string& name,
                       absl::FunctionRef<absl::Status(Collection&, const IsCancelled&)> handle) const;
+  grpc::Status CallOn(std::string_view method, grpc::ServerContext* context, const std::string& name, Load load,
+                      absl::FunctionRef<absl::Status(Collection&, const IsCancelled&)> handle) const;
+
+  // Passes on the status of a unary call whose reply may be large, which is counted until the client has read it.
+  static grpc::Status Reply(grpc::Status status, const google::protobuf::MessageLite& reply);
 
   // Serves a stream if its key is good and a seat is free. Only a refusal is counted: `serve` makes its own calls.
   grpc::Status Stream(std::string_view method, grpc::ServerContext* context,
-                      absl::FunctionRef<grpc::Status(StreamTable::Seat&)> serve) const;
+                      absl::FunctionRef<grpc::Status(SeatTable::Seat&)> serve) const;
 
  private:
   absl::Status CheckKey(std::string_view method, const grpc::ServerContext& context) const;
@@ -40,7 +55,7 @@ class Dispatcher {
   const ApiKeys& keys_;
   Catalog& catalog_;
   Telemetry& telemetry_;
-  StreamTable& streams_;
+  Admission& admission_;
 };
 
 }  // namespace knn

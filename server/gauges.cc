@@ -1,9 +1,6 @@
 #include "server/gauges.h"
 
-#include <unistd.h>
-
 #include <ctime>
-#include <fstream>
 #include <functional>
 
 #include "knn/v1/limits.h"
@@ -38,11 +35,15 @@ MetricFamily Single(const char* name, const char* help, MetricType type, double 
   return {.name = name, .help = help, .type = type, .metric = {metric}};
 }
 
-double ResidentBytes() {
-  double total_pages = 0;
-  double resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> total_pages >> resident_pages;
-  return resident_pages * static_cast<double>(sysconf(_SC_PAGESIZE));
+MetricFamily Queues(std::span<const Gate> gates) {
+  MetricFamily family{
+      .name = "knn_calls_waiting", .help = "Calls that wait for their turn.", .type = MetricType::Gauge, .metric = {}};
+  for (const Gate& gate : gates) {
+    prometheus::ClientMetric& metric = family.metric.emplace_back();
+    metric.label.push_back({"queue", std::string(gate.limits().calls)});
+    metric.gauge.value = static_cast<double>(gate.waiting());
+  }
+  return family;
 }
 
 }  // namespace
@@ -50,6 +51,7 @@ double ResidentBytes() {
 std::vector<MetricFamily> Gauges::Collect() const {
   using v1::Collection;
   const std::vector<Collection> all = catalog_.List("", limits::kCollections);
+  MemoryBudget& memory = admission_.memory();
   return {
       PerCollection(all, "knn_collection_points", "Points.", &Collection::point_count),
       PerCollection(all, "knn_collection_segments", "Indexed segments.", &Collection::segment_count),
@@ -58,7 +60,12 @@ std::vector<MetricFamily> Gauges::Collect() const {
       PerCollection(all, "knn_collection_failed", "1 if the stored data could not be opened.",
                     [](const Collection& collection) { return !collection.failure().empty(); }),
       Recalls(all),
-      Single("process_resident_memory_bytes", "Resident memory.", MetricType::Gauge, ResidentBytes()),
+      Queues(admission_.gates()),
+      Single("knn_memory_limit_bytes", "The memory limit.", MetricType::Gauge, static_cast<double>(memory.limit())),
+      Single("knn_memory_committed_bytes", "Memory in use or kept free. At the limit, writes are refused.",
+             MetricType::Gauge, static_cast<double>(memory.committed())),
+      Single("process_resident_memory_bytes", "Resident memory.", MetricType::Gauge,
+             static_cast<double>(memory.resident())),
       Single("process_cpu_seconds_total", "User and system CPU time.", MetricType::Counter,
              static_cast<double>(std::clock()) / CLOCKS_PER_SEC),
   };

@@ -6,19 +6,21 @@
 #include <vector>
 
 #include "core/collection/catalog.h"
+#include "server/admission.h"
 
 namespace knn {
 
-// The sizes of the collections and of the process, read afresh at each scrape.
+// The sizes of the collections, of the queues and of the process, read afresh at each scrape.
 class Gauges final : public prometheus::Collectable {
  public:
-  // The catalogue must outlive the gauges.
-  explicit Gauges(const Catalog* catalog) : catalog_(*catalog) {}
+  // Both must outlive the gauges.
+  Gauges(const Catalog* catalog, const Admission* admission) : catalog_(*catalog), admission_(*admission) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override;
 
  private:
   const Catalog& catalog_;
+  const Admission& admission_;
 };
 
 }  // namespace knn

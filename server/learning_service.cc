@@ -13,6 +13,7 @@
 #include "knn/v1/learning_service.grpc.pb.h"
 #include "knn/v1/limits.h"
 #include "knn/v1/marks.h"
+#include "server/loan.h"
 
 namespace knn {
 namespace {
@@ -40,8 +41,12 @@ absl::StatusOr<v1::Resampling> Derive(Catalog& catalog, Collection& source, cons
             .fit = state->snapshot.space().fit(),
             .points = std::move(made.points),
             .next_id = state->next_id};
-  KNN_RETURN_IF_ERROR(
-      catalog.Create(request.destination(), std::move(seed), [&] { return job.is_cancelled(); }).status());
+  // The catalogue must not be unwound halfway, and stops by itself.
+  absl::Status created;
+  RunUnlessCancelled(nullptr, [&] {
+    created = catalog.Create(request.destination(), std::move(seed), [&] { return job.is_cancelled(); }).status();
+  });
+  KNN_RETURN_IF_ERROR(created);
   made.report.set_destination(request.destination());
   return std::move(made.report);
 }
@@ -57,7 +62,7 @@ absl::StatusOr<v1::ProjectionReport> SetProjection(Collection& collection, const
     return absl::FailedPreconditionError("the collection has no projection");
   }
   KNN_RETURN_IF_ERROR(job.Part(0.8, 1, "rebuilding").Advance(0, 1));
-  KNN_RETURN_IF_ERROR(collection.ReplaceFit(snapshot->schema(), projected.fit));
+  KNN_RETURN_IF_ERROR(collection.ReplaceFit(snapshot->schema(), projected.fit, [&] { return job.is_cancelled(); }));
   return std::move(projected.report);
 }
 
@@ -76,7 +81,7 @@ absl::StatusOr<size_t> StoreLabels(Collection& collection, const v1::PredictedLa
 }
 
 absl::StatusOr<v1::LabelFilling> Fill(Collection& collection, const v1::FillLabelsRequest& request, const Job& job,
-                                      ServerWriter<v1::FillLabelsResponse>& stream) {
+                                      absl::FunctionRef<bool(const v1::FillLabelsResponse&)> send) {
   if (!(request.store_from() >= 0 && request.store_from() <= 1)) {
     return Invalid("store_from is {}; expected 0 to 1", request.store_from());
   }
@@ -90,7 +95,7 @@ absl::StatusOr<v1::LabelFilling> Fill(Collection& collection, const v1::FillLabe
     }
     v1::FillLabelsResponse message;
     message.mutable_predictions()->Swap(&predictions);
-    return stream.Write(message) ? absl::OkStatus() : absl::CancelledError("the call was cancelled");
+    return send(message) ? absl::OkStatus() : absl::CancelledError("the call was cancelled");
   };
   KNN_RETURN_IF_ERROR(PredictLabels(state->snapshot, request, job, take));
   return result;
@@ -144,8 +149,11 @@ class Learning final : public v1::LearningService::Service {
 
   grpc::Status FillLabels(ServerContext* context, const v1::FillLabelsRequest* request,
                           ServerWriter<v1::FillLabelsResponse>* stream) override {
-    return Run("FillLabels", context, request->collection(), *stream,
-               [&](Collection& found, const Job& job) { return Fill(found, *request, job, *stream); });
+    return dispatcher_.Stream("FillLabels", context, [&](Seat& seat) {
+      const auto send = [&](const v1::FillLabelsResponse& message) { return seat.Write(*stream, message); };
+      return RunIn(seat, "FillLabels", context, request->collection(), *stream,
+                   [&](Collection& found, const Job& job) { return Fill(found, *request, job, send); });
+    });
   }
 
   grpc::Status MapBoundary(ServerContext* context, const v1::MapBoundaryRequest* request,
@@ -155,6 +163,7 @@ class Learning final : public v1::LearningService::Service {
   }
 
  private:
+  using Seat = SeatTable::Seat;
   using Send = absl::FunctionRef<void(const v1::JobProgress&)>;
   using Work = absl::FunctionRef<absl::Status(Collection&, const Job&)>;
 
@@ -169,44 +178,56 @@ class Learning final : public v1::LearningService::Service {
   template <typename Response, typename Function>
   grpc::Status Run(std::string_view method, ServerContext* context, const std::string& name,
                    ServerWriter<Response>& stream, Function work) {
+    return dispatcher_.Stream(method, context,
+                              [&](Seat& seat) { return RunIn(seat, method, context, name, stream, work); });
+  }
+
+  template <typename Response, typename Function>
+  grpc::Status RunIn(Seat& seat, std::string_view method, ServerContext* context, const std::string& name,
+                     ServerWriter<Response>& stream, Function work) {
     Response message;
     const auto send = [&](const v1::JobProgress& progress) {
       *message.mutable_progress() = progress;
-      stream.Write(message);  // The job hears of a client that has gone when it next asks.
+      seat.Write(stream, message);  // The job hears of a client that has gone when it next asks.
     };
     return Serve(method, context, name, send, [&](Collection& found, const Job& job) -> absl::Status {
       KNN_ASSIGN_OR_RETURN(auto result, work(found, job));
       message.mutable_result()->Swap(&result);
-      return stream.Write(message) ? absl::OkStatus() : absl::CancelledError("the call was cancelled");
+      return seat.Write(stream, message) ? absl::OkStatus() : absl::CancelledError("the call was cancelled");
     });
   }
 
   grpc::Status Serve(std::string_view method, ServerContext* context, const std::string& name, Send send, Work work) {
-    return dispatcher_.Stream(method, context, [&](StreamTable::Seat& seat) {
-      return dispatcher_.CallOn(method, context, name, [&](Collection& found, const IsCancelled& is_cancelled) {
-        const size_t others = running_++;
-        const absl::Cleanup leave = [&] { --running_; };
-        if (others >= limits::kLearningCalls) {
-          return Error(absl::StatusCode::kResourceExhausted, "{} learning calls are running, the limit",
-                       limits::kLearningCalls);
-        }
-        Clock::time_point due;
-        v1::JobProgress progress;
-        const auto report = [&](const std::string& stage, double done) {
-          if (Clock::now() < due) return;
-          progress.set_stage(stage);
-          progress.set_done(std::max(done, progress.done()));
-          send(progress);
-          seat.Touch();
-          due = Clock::now() + kProgressInterval;
-        };
-        report("starting", 0);
-        absl::Status status;
-        RunSparingACore([&] { status = work(found, Job(report, is_cancelled)); });
-        ReleaseFreeMemory();
-        return status;
-      });
-    });
+    return dispatcher_.CallOn(
+        method, context, name, [&](Collection& found, const IsCancelled& is_cancelled) -> absl::Status {
+          const size_t others = running_++;
+          const absl::Cleanup leave = [&] { --running_; };
+          if (others >= limits::kLearningCalls) {
+            return Error(absl::StatusCode::kResourceExhausted, "{} learning calls are running, the limit",
+                         limits::kLearningCalls);
+          }
+          Loan loan(&dispatcher_.admission().memory(), method, *found.snapshot());
+          KNN_RETURN_IF_ERROR(loan.status());
+          const IsCancelled must_stop = [&] { return is_cancelled() || loan.IsCalledIn(); };
+          Clock::time_point due;
+          v1::JobProgress progress;
+          const auto report = [&](const std::string& stage, double done) {
+            if (Clock::now() < due) return;
+            progress.set_stage(stage);
+            progress.set_done(std::max(done, progress.done()));
+            send(progress);
+            due = Clock::now() + kProgressInterval;
+          };
+          report("starting", 0);
+          absl::Status status = absl::CancelledError("the call was cancelled");
+          RunSparingACore(
+              [&] { RunUnlessCancelled(must_stop, [&] { status = work(found, Job(report, must_stop)); }); });
+          ReleaseFreeMemory();
+          if (!absl::IsCancelled(status) || !loan.was_called_in()) return status;
+          return absl::ResourceExhaustedError(
+              "the call was stopped, as the server ran short of memory; raise --memory-limit, or learn from fewer "
+              "points");
+        });
   }
 
   Dispatcher dispatcher_;

@@ -80,6 +80,17 @@ int Run(int argc, char** argv) {
   app.add_option("--metrics-listen", options.metrics_listen, "The address of Prometheus's /metrics")
       ->type_name("HOST:PORT");
   app.add_option("--threads", threads, "The most threads that a batch or a build uses")->check(CLI::Range(1, 4096));
+  app.add_option("--memory-limit", options.memory_limit,
+                 "The most memory to use, as in 512M or 8G; writes that would need more are refused")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
+      ->check(CLI::Validator(
+          [](const std::string& bytes) {
+            return std::stod(bytes) < (128 << 20) || std::stod(bytes) > 0x1p60
+                       ? "expected at least 128M, as in 512M or 8G"
+                       : "";
+          },
+          ""))
+      ->type_name("SIZE");
   app.add_option("--log-level", log_level, "debug also logs every call")->check(CLI::IsMember(log_levels));
   app.add_flag("--allow-anonymous", options.allow_anonymous,
                "Allow a --listen address other than loopback with no keys and no client certificates");
@@ -109,10 +120,16 @@ int Run(int argc, char** argv) {
 
   umask(S_IRWXG | S_IRWXO);  // The data folder may be one that others can enter.
   TuneAllocator();
+  FitArenasTo(options.memory_limit);
   SetLogLevel(log_levels.at(log_level));
   SetThreadCount(threads);
   RaiseOpenFileLimit();
-  const absl::Status status = Serve(options, [&] {
+  const auto is_stopping = [] {
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, SIGTERM) == 1 || sigismember(&pending, SIGINT) == 1;
+  };
+  const absl::Status status = Serve(options, is_stopping, [&] {
     int signal = 0;
     sigwait(&stop_signals, &signal);
   });

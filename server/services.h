@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/collection/catalog.h"
+#include "server/admission.h"
 #include "server/api_keys.h"
-#include "server/stream_table.h"
 #include "server/telemetry.h"
 
 namespace grpc {
@@ -17,6 +17,6 @@ namespace knn {
 
 // All four must outlive the services.
 std::vector<std::shared_ptr<grpc::Service>> MakeServices(const ApiKeys* keys, Catalog* catalog, Telemetry* telemetry,
-                                                         StreamTable* streams);
+                                                         Admission* admission);
 
 }  // namespace knn

@@ -60,7 +60,15 @@ void Telemetry::OnCall(std::string_view method, const std::string& collection, c
                        Seconds took) {
   const std::string code = absl::StatusCodeToString(status.code());
   const absl::string_view message = status.message();
-  Log(LevelOf(status), "call",
+  LogLevel level = LevelOf(status);
+  // An overloaded server refuses thousands of calls a second.
+  if (level == LogLevel::kWarning) {
+    const auto now = std::chrono::steady_clock::now();
+    auto due = next_warning_.load();
+    if (now < due || !next_warning_.compare_exchange_strong(due, now + std::chrono::seconds(1)))
+      level = LogLevel::kDebug;
+  }
+  Log(level, "call",
       {{"method", method},
        {"collection", std::string_view(collection).substr(0, 100)},
        {"code", code},

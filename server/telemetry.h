@@ -4,6 +4,8 @@
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 
+#include <atomic>
+#include <chrono>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -53,6 +55,8 @@ class Telemetry final : public Observer {
   prometheus::Family<prometheus::Histogram>& builds_;
   prometheus::Histogram& syncs_;
   prometheus::Counter& storage_errors_;
+
+  std::atomic<std::chrono::steady_clock::time_point> next_warning_;
 
   std::mutex mutex_;  // Guards series_, and keeps the series in it from being removed.
   std::map<std::string, Series> series_ = {{"", Series()}};

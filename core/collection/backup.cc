@@ -11,7 +11,6 @@
 #include "core/data/status.h"
 #include "core/features/lsh_spec.h"
 #include "core/features/spec.h"
-#include "core/parallel/parallel_for.h"
 #include "core/search/checks.h"
 #include "core/search/id_cursor.h"
 #include "core/store/stored_points.h"
@@ -97,16 +96,20 @@ absl::StatusOr<Record> ReadBatch(const Schema& schema, const v1::UpsertPointsReq
   return record;
 }
 
-absl::Status StorePoints(const Schema& schema, const store::v1::BackupHead& head, BackupReader& reader,
-                         Ledger& ledger) {
+absl::Status StorePoints(const Space& space, const store::v1::BackupHead& head, BackupReader& reader, Ledger& ledger,
+                         Nursery& nursery) {
+  Census census(space);
+  KNN_RETURN_IF_ERROR(nursery.Admit(census.footprint()));
   v1::UpsertPointsRequest batch;
   std::string last_id;
   for (uint64_t count = 0; count < head.point_count();) {
     KNN_RETURN_IF_ERROR(reader.Read(batch));
-    const absl::StatusOr<Record> record = ReadBatch(schema, batch, last_id);
+    const absl::StatusOr<Record> record = ReadBatch(space.schema(), batch, last_id);
     KNN_RETURN_IF_ERROR(Unsound(fmt::format("points from number {} on", count), record.status()));
     count += record->change.upserts->size();
     if (count > head.point_count()) return Invalid("the backup has more than its {} points", head.point_count());
+    census.Add(*record->change.upserts);
+    KNN_RETURN_IF_ERROR(nursery.Admit(census.footprint()));
     KNN_RETURN_IF_ERROR(ledger.Commit({&*record, 1}, head.progress(), std::chrono::system_clock::now()));
   }
   return absl::OkStatus();
@@ -138,7 +141,7 @@ absl::Status WriteBackup(const std::string& name, const State& state, ByteSink s
   return absl::OkStatus();
 }
 
-absl::StatusOr<State> ReadBackup(const std::string& name, ByteSource source, Ledger ledger) {
+absl::StatusOr<State> ReadBackup(const std::string& name, ByteSource source, Ledger ledger, Nursery& nursery) {
   BackupReader reader(source);
   KNN_RETURN_IF_ERROR(reader.ReadStart());
   store::v1::BackupHead head;
@@ -157,14 +160,12 @@ absl::StatusOr<State> ReadBackup(const std::string& name, ByteSource source, Led
   KNN_RETURN_IF_ERROR(Unsound("fit", CheckFit(schema, fit, head.progress().sequence())));
 
   KNN_RETURN_IF_ERROR(ledger.SetSpec(name, schema->spec(), fit, head.progress()));
-  KNN_RETURN_IF_ERROR(StorePoints(*schema, head, reader, ledger));
+  KNN_RETURN_IF_ERROR(StorePoints(Space(schema, fit), head, reader, ledger, nursery));
   KNN_RETURN_IF_ERROR(reader.ReadEnd());
 
-  KNN_ASSIGN_OR_RETURN(Ledger::Contents contents, ledger.ReadContents(*schema));
-  std::optional<State> state;
-  RunInBackground([&] { state = State::Of(schema, std::move(contents)); });
-  KNN_RETURN_IF_ERROR(Unsound("points", CheckLimits(state->snapshot, *schema)));
-  return *std::move(state);
+  KNN_ASSIGN_OR_RETURN(State state, nursery.Build(schema, [&] { return ledger.ReadContents(*schema); }));
+  KNN_RETURN_IF_ERROR(Unsound("points", CheckLimits(state.snapshot, *schema)));
+  return state;
 }
 
 }  // namespace knn

@@ -16,8 +16,8 @@ constexpr int kRestPerWork = 9;
 
 }  // namespace
 
-Builder::Builder(Journal* journal, const CollectionOptions& options)
-    : journal_(*journal), options_(options), thread_([this] { Run(); }) {}
+Builder::Builder(const Journal* journal, Workshop* workshop, const CollectionOptions& options)
+    : journal_(*journal), workshop_(*workshop), options_(options), thread_([this] { Run(); }) {}
 
 Builder::~Builder() {
   {
@@ -89,7 +89,8 @@ void Builder::Run() {
     std::optional<uint64_t> sequence;
     RunInBackground([&] {
       sequence =
-          journal_.Build([&](const State& now) { return settling ? now.PlanSettling() : now.PlanUpkeep(options_); });
+          workshop_.Build([&](const State& now) { return settling ? now.PlanSettling() : now.PlanUpkeep(options_); },
+                          [&] { return stopping_.load(); });
     });
     const Clock::time_point end = Clock::now();
     if (settling && end - start > kLargeBuild) ReleaseFreeMemory();

@@ -1,26 +1,24 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
-#include <functional>
 #include <mutex>
 #include <thread>
 
 #include "core/collection/journal.h"
 #include "core/collection/options.h"
+#include "core/collection/workshop.h"
 
 namespace knn {
-
-// Returns true once the caller has given up on a call.
-using IsCancelled = std::function<bool()>;
 
 // The thread that runs a collection's builds when they are due, and the waits on it. Thread-safe.
 class Builder {
  public:
-  // The journal must outlive the builder.
-  Builder(Journal* journal, const CollectionOptions& options);
-  // Waits for a running build.
+  // The journal and the workshop must outlive the builder.
+  Builder(const Journal* journal, Workshop* workshop, const CollectionOptions& options);
+  // Cancels a running build.
   ~Builder();
 
   // Call after each write.
@@ -38,14 +36,15 @@ class Builder {
   void Run();
   bool Wait(std::unique_lock<std::mutex>& lock, const IsCancelled& is_cancelled, absl::FunctionRef<bool()> is_done);
 
-  Journal& journal_;
+  const Journal& journal_;
+  Workshop& workshop_;
   const CollectionOptions options_;
 
   std::mutex mutex_;  // Guards everything below.
   std::condition_variable work_;
   std::condition_variable built_;
-  bool stopping_ = false;
-  bool wanted_ = false;  // A caller waits for a settling build that has not started.
+  std::atomic<bool> stopping_ = false;  // A build reads it without the lock.
+  bool wanted_ = false;                 // A caller waits for a settling build that has not started.
   uint64_t settled_sequence_ = 0;
   Clock::time_point last_write_ = Clock::now();
   Clock::time_point rest_until_;  // No pause starts a build before this.

@@ -139,6 +139,7 @@ absl::StatusOr<std::shared_ptr<Collection>> Catalog::Create(const std::string& n
   KNN_ASSIGN_OR_RETURN(const v1::CollectionSpec resolved, ResolveSpec(spec));
   const std::lock_guard change_lock(change_mutex_);
   KNN_RETURN_IF_ERROR(CheckRoomFor(name));
+  KNN_RETURN_IF_ERROR(Nursery(options_.memory, nullptr).Admit(Footprint::OfNothing()));
   const std::string database = NewDatabaseName(name);
   const StorageWatch watch{&observer_, name};
   return Add(name, database, watch.Report(store_.Create(database, Ledger::FirstBatch(name, resolved))));
@@ -146,12 +147,15 @@ absl::StatusOr<std::shared_ptr<Collection>> Catalog::Create(const std::string& n
 
 absl::StatusOr<std::shared_ptr<Collection>> Catalog::Restore(const std::string& name, ByteSource backup,
                                                              const IsCancelled& is_cancelled) {
-  return Install(name, is_cancelled, [&](Ledger ledger) { return ReadBackup(name, backup, std::move(ledger)); });
+  return Install(name, is_cancelled,
+                 [&](Ledger ledger, Nursery& nursery) { return ReadBackup(name, backup, std::move(ledger), nursery); });
 }
 
 absl::StatusOr<std::shared_ptr<Collection>> Catalog::Create(const std::string& name, Seed seed,
                                                             const IsCancelled& is_cancelled) {
-  return Install(name, is_cancelled, [&](Ledger ledger) { return Plant(name, std::move(seed), std::move(ledger)); });
+  return Install(name, is_cancelled, [&](Ledger ledger, Nursery& nursery) {
+    return Plant(name, std::move(seed), std::move(ledger), nursery);
+  });
 }
 
 absl::Status Catalog::CheckFree(const std::string& name) const {
@@ -160,13 +164,15 @@ absl::Status Catalog::CheckFree(const std::string& name) const {
   return CheckRoomFor(name);
 }
 
-absl::StatusOr<std::shared_ptr<Collection>> Catalog::Install(const std::string& name, const IsCancelled& is_cancelled,
-                                                             absl::FunctionRef<absl::StatusOr<State>(Ledger)> fill) {
+absl::StatusOr<std::shared_ptr<Collection>> Catalog::Install(
+    const std::string& name, const IsCancelled& is_cancelled,
+    absl::FunctionRef<absl::StatusOr<State>(Ledger, Nursery&)> fill) {
   KNN_RETURN_IF_ERROR(CheckFree(name));
   const std::string database = NewDatabaseName(name);
   const StorageWatch watch{&observer_, name};
   absl::StatusOr<std::unique_ptr<Database>> draft = watch.Draft(store_, database);
-  absl::StatusOr<State> state = draft.ok() ? fill(Ledger(*std::move(draft))) : draft.status();
+  Nursery nursery(options_.memory, is_cancelled);
+  absl::StatusOr<State> state = draft.ok() ? fill(Ledger(*std::move(draft)), nursery) : draft.status();
   ReleaseFreeMemory();
 
   const std::lock_guard change_lock(change_mutex_);

@@ -56,7 +56,7 @@ class Catalog {
 
   // Lists a new collection once `fill` has stored all of it and built its state.
   absl::StatusOr<std::shared_ptr<Collection>> Install(const std::string& name, const IsCancelled& is_cancelled,
-                                                      absl::FunctionRef<absl::StatusOr<State>(Ledger)> fill);
+                                                      absl::FunctionRef<absl::StatusOr<State>(Ledger, Nursery&)> fill);
   Entry OpenEntry(const std::string& name, const std::string& database, std::optional<State> stored = std::nullopt);
   absl::StatusOr<Entry> FindEntry(const std::string& name) const;
   // These three need change_mutex_ or mutex_.

@@ -1,6 +1,7 @@
 #include "core/collection/collection.h"
 
 #include <algorithm>
+#include <type_traits>
 #include <utility>
 
 #include "core/data/status.h"
@@ -35,23 +36,30 @@ absl::StatusOr<std::shared_ptr<Collection>> Collection::Open(const std::string& 
 }
 
 Collection::Collection(std::string name, std::unique_ptr<Journal> journal, const CollectionOptions& options)
-    : name_(std::move(name)), options_(options), journal_(std::move(journal)) {
-  if (options_.background) builder_.emplace(journal_.get(), options_);
+    : name_(std::move(name)),
+      options_(options),
+      journal_(std::move(journal)),
+      workshop_(journal_.get(), options.memory) {
+  if (options_.background) builder_.emplace(journal_.get(), &workshop_, options_);
 }
 
 template <typename Request>
-absl::StatusOr<store::v1::Receipt> Collection::Commit(const Request& request, bool only_unlabeled) {
+absl::StatusOr<store::v1::Receipt> Collection::Commit(const Request& request, const IsCancelled& is_cancelled,
+                                                      bool only_unlabeled) {
+  const auto cancelled = [] { return absl::CancelledError("the write was cancelled"); };
+  constexpr bool kAdds = !std::is_same_v<Request, v1::DeletePointsRequest>;
+  if (kAdds && builder_ && !builder_->WaitForRoom(is_cancelled)) return cancelled();
   KNN_ASSIGN_OR_RETURN(Write write, Write::Read(snapshot()->space().shared_schema(), request));
   write.only_unlabeled = only_unlabeled;
-  absl::StatusOr<store::v1::Receipt> receipt = journal_->Commit(std::move(write));
+  if (is_cancelled && is_cancelled()) return cancelled();
+  absl::StatusOr<store::v1::Receipt> receipt = workshop_.Commit(std::move(write));
   if (builder_) builder_->NoteWrite();
   return receipt;
 }
 
 absl::Status Collection::Upsert(const v1::UpsertPointsRequest& request, v1::UpsertPointsResponse& response,
                                 const IsCancelled& is_cancelled) {
-  if (builder_ && !builder_->WaitForRoom(is_cancelled)) return absl::CancelledError("the write was cancelled");
-  KNN_ASSIGN_OR_RETURN(const store::v1::Receipt receipt, Commit(request));
+  KNN_ASSIGN_OR_RETURN(const store::v1::Receipt receipt, Commit(request, is_cancelled));
   response.set_inserted_count(receipt.inserted_count());
   response.set_replaced_count(receipt.removed_count());
   for (uint64_t i = 0; i < receipt.assigned_count(); ++i)
@@ -61,63 +69,64 @@ absl::Status Collection::Upsert(const v1::UpsertPointsRequest& request, v1::Upse
 
 absl::Status Collection::Update(const v1::UpdatePointsRequest& request, v1::UpdatePointsResponse& response,
                                 const IsCancelled& is_cancelled) {
-  if (builder_ && !builder_->WaitForRoom(is_cancelled)) return absl::CancelledError("the write was cancelled");
-  KNN_ASSIGN_OR_RETURN(const store::v1::Receipt receipt, Commit(request));
+  KNN_ASSIGN_OR_RETURN(const store::v1::Receipt receipt, Commit(request, is_cancelled));
   response.set_updated_count(receipt.removed_count());
   return absl::OkStatus();
 }
 
 absl::StatusOr<size_t> Collection::UpdateUnlabeled(const v1::UpdatePointsRequest& request,
                                                    const IsCancelled& is_cancelled) {
-  if (builder_ && !builder_->WaitForRoom(is_cancelled)) return absl::CancelledError("the write was cancelled");
-  KNN_ASSIGN_OR_RETURN(const store::v1::Receipt receipt, Commit(request, /*only_unlabeled=*/true));
+  KNN_ASSIGN_OR_RETURN(const store::v1::Receipt receipt, Commit(request, is_cancelled, /*only_unlabeled=*/true));
   return receipt.removed_count();
 }
 
-absl::Status Collection::ReplaceFit(const Schema& made_under, const v1::Fit& fit) {
-  absl::Status status = journal_->ReplaceFit(made_under, fit);
+absl::Status Collection::ReplaceFit(const Schema& made_under, const v1::Fit& fit, const IsCancelled& is_cancelled) {
+  absl::Status status = workshop_.ReplaceFit(made_under, fit, is_cancelled);
   if (builder_) builder_->NoteWrite();
   return status;
 }
 
-absl::Status Collection::Alter(const v1::UpdateCollectionRequest& request) {
+absl::Status Collection::Alter(const v1::UpdateCollectionRequest& request, const IsCancelled& is_cancelled) {
   absl::Status status;
-  RunInBackground([&] { status = journal_->Alter(request); });
+  RunInBackground([&] { status = workshop_.Alter(request, is_cancelled); });
   if (builder_) builder_->NoteWrite();
   return status;
 }
 
 absl::Status Collection::Delete(const v1::DeletePointsRequest& request, v1::DeletePointsResponse& response) {
-  KNN_ASSIGN_OR_RETURN(const store::v1::Receipt receipt, Commit(request));
+  KNN_ASSIGN_OR_RETURN(const store::v1::Receipt receipt, Commit(request, nullptr));
   response.set_deleted_count(receipt.removed_count());
   return absl::OkStatus();
 }
 
-std::shared_ptr<const Snapshot> Collection::snapshot() const { return SnapshotOf(journal_->state()); }
+std::shared_ptr<const Snapshot> Collection::snapshot() const { return SnapshotOf(state()); }
 
 std::shared_ptr<const Snapshot> Collection::SnapshotForQueries() {
-  const std::shared_ptr<const State> state = journal_->state();
-  if (!state->must_refit_for_queries(options_)) return SnapshotOf(state);
-  // Another query, or the builder, may get there first.
-  journal_->Build([&](const State& now) {
-    return now.snapshot.space().fit().version() <= state->sequence && now.must_refit_for_queries(options_)
-               ? now.PlanSettling()
-               : std::nullopt;
-  });
+  RefitForQueries(nullptr).IgnoreError();
   return snapshot();
 }
 
+absl::Status Collection::RefitForQueries(const IsCancelled& is_cancelled) {
+  if (!must_refit_for_queries()) return absl::OkStatus();
+  const uint64_t sequence = state()->sequence;
+  // Another query, or the builder, may get there first.
+  const auto plan = [&](const State& now) {
+    return now.snapshot.space().fit().version() <= sequence && now.must_refit_for_queries(options_) ? now.PlanSettling()
+                                                                                                    : std::nullopt;
+  };
+  if (workshop_.Build(plan, is_cancelled) || !journal_->CheckOpen().ok()) return absl::OkStatus();
+  return absl::CancelledError("the query was cancelled");
+}
+
 absl::Status Collection::Wait(const IsCancelled& is_cancelled) {
-  if (!builder_) {
-    journal_->Build(std::mem_fn(&State::PlanSettling));
-  } else if (!builder_->WaitUntilSettled(is_cancelled)) {
-    return absl::CancelledError("the wait was cancelled");
-  }
-  return journal_->CheckOpen();
+  const bool settled = builder_ ? builder_->WaitUntilSettled(is_cancelled)
+                                : workshop_.Build(std::mem_fn(&State::PlanSettling), is_cancelled).has_value();
+  KNN_RETURN_IF_ERROR(journal_->CheckOpen());
+  return settled ? absl::OkStatus() : absl::CancelledError("the wait was cancelled");
 }
 
 void Collection::Maintain() {
-  journal_->Build([&](const State& state) { return state.PlanUpkeep(options_); });
+  workshop_.Build([&](const State& state) { return state.PlanUpkeep(options_); }, nullptr);
 }
 
 v1::Collection Collection::Describe(bool in_full) const {

@@ -6,6 +6,7 @@
 
 #include "core/collection/builder.h"
 #include "core/collection/journal.h"
+#include "core/collection/workshop.h"
 #include "knn/v1/collection_service.pb.h"
 #include "knn/v1/point_service.pb.h"
 
@@ -33,10 +34,10 @@ class Collection {
                                          const IsCancelled& is_cancelled = nullptr);
   absl::Status Delete(const v1::DeletePointsRequest& request, v1::DeletePointsResponse& response);
 
-  // Returns once the new settings are stored and in use.
-  absl::Status Alter(const v1::UpdateCollectionRequest& request);
+  // Returns once the new settings are stored and in use. Cancelled before that, it changes nothing.
+  absl::Status Alter(const v1::UpdateCollectionRequest& request, const IsCancelled& is_cancelled = nullptr);
   // The same for a fit with a projection, which was made under that schema, or an empty one to have none.
-  absl::Status ReplaceFit(const Schema& made_under, const v1::Fit& fit);
+  absl::Status ReplaceFit(const Schema& made_under, const v1::Fit& fit, const IsCancelled& is_cancelled = nullptr);
 
   // Everything about it at one moment, between two writes. Never waits.
   std::shared_ptr<const State> state() const { return journal_->state(); }
@@ -44,6 +45,9 @@ class Collection {
   std::shared_ptr<const Snapshot> snapshot() const;
   // The same, but a collection that is small, or was at its last fit, is first refitted if it has changed.
   std::shared_ptr<const Snapshot> SnapshotForQueries();
+  // The two halves of that refit, for a caller that may give up on it.
+  bool must_refit_for_queries() const { return state()->must_refit_for_queries(options_); }
+  absl::Status RefitForQueries(const IsCancelled& is_cancelled);
 
   // Returns once the writes acknowledged before the call have settled.
   absl::Status Wait(const IsCancelled& is_cancelled = nullptr);
@@ -53,16 +57,18 @@ class Collection {
   // With `in_full`, the spec and the fit too.
   v1::Collection Describe(bool in_full) const;
 
-  // Lets go of the database. Reads go on, and writes fail with NOT_FOUND.
+  // Lets go of the database. Reads go on, builds stop, and writes fail with NOT_FOUND.
   void Close() { journal_->Close(); }
 
  private:
   template <typename Request>
-  absl::StatusOr<store::v1::Receipt> Commit(const Request& request, bool only_unlabeled = false);
+  absl::StatusOr<store::v1::Receipt> Commit(const Request& request, const IsCancelled& is_cancelled,
+                                            bool only_unlabeled = false);
 
   const std::string name_;
   const CollectionOptions options_;
   const std::unique_ptr<Journal> journal_;
+  Workshop workshop_;
   std::optional<Builder> builder_;
 };
 

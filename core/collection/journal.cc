@@ -151,7 +151,8 @@ absl::Status Journal::Load() {
   return absl::OkStatus();
 }
 
-std::optional<uint64_t> Journal::Build(absl::FunctionRef<std::optional<BuildPlan>(const State&)> plan) {
+std::optional<uint64_t> Journal::Build(absl::FunctionRef<std::optional<BuildPlan>(const State&)> plan,
+                                       const IsCancelled& is_cancelled) {
   const std::lock_guard build_lock(build_mutex_);
   while (true) {
     std::unique_lock write_lock(write_mutex_);
@@ -166,7 +167,11 @@ std::optional<uint64_t> Journal::Build(absl::FunctionRef<std::optional<BuildPlan
     const Clock::time_point start = Clock::now();
     size_t points = 0;
     for (const SegmentView& view : next.snapshot.views().subspan(chosen->first_view)) points += view.live().count();
-    next.Build(*chosen);
+    if (!RunUnlessCancelled(is_cancelled, [&] { next.Build(*chosen); })) {
+      write_lock.lock();
+      replay_.reset();
+      return std::nullopt;
+    }
     if (!*Replay(next, write_lock, [](const Change& /*change*/) { return absl::OkStatus(); })) continue;
     // Reads go on when the disk is full. The fit follows from the points, so after a restart it is made again. Settings
     // that may have been stored keep the fit that goes with them.
@@ -183,14 +188,15 @@ std::optional<uint64_t> Journal::Build(absl::FunctionRef<std::optional<BuildPlan
   }
 }
 
-absl::Status Journal::Alter(const v1::UpdateCollectionRequest& request) {
+absl::Status Journal::Alter(const v1::UpdateCollectionRequest& request, const IsCancelled& is_cancelled) {
   return Alter([&](const State& state) { return SchemaAfter(state.snapshot, request); },
                [&](State& state, const std::shared_ptr<const Schema>& schema) {
                  state.Alter(schema, request.has_freeze_fit() ? std::optional(request.freeze_fit()) : std::nullopt);
-               });
+               },
+               is_cancelled);
 }
 
-absl::Status Journal::ReplaceFit(const Schema& made_under, const v1::Fit& fit) {
+absl::Status Journal::ReplaceFit(const Schema& made_under, const v1::Fit& fit, const IsCancelled& is_cancelled) {
   const auto plan = [&](const State& state) -> absl::StatusOr<std::shared_ptr<const Schema>> {
     const Schema& now = state.snapshot.schema();
     if (fit.has_projection() && !(SharesFit(made_under, now) && CheckSteps(now, fit.projection().steps()).ok())) {
@@ -198,20 +204,22 @@ absl::Status Journal::ReplaceFit(const Schema& made_under, const v1::Fit& fit) {
     }
     return state.snapshot.space().shared_schema();
   };
-  return Alter(plan, [&](State& state, const std::shared_ptr<const Schema>& /*schema*/) { state.ReplaceFit(fit); });
+  return Alter(
+      plan, [&](State& state, const std::shared_ptr<const Schema>& /*schema*/) { state.ReplaceFit(fit); },
+      is_cancelled);
 }
 
-absl::Status Journal::Alter(PlanChange plan, MakeChange make) {
+absl::Status Journal::Alter(PlanChange plan, MakeChange make, const IsCancelled& is_cancelled) {
   const std::lock_guard build_lock(build_mutex_);
   while (true) {
-    const absl::StatusOr<bool> done = TryToAlter(plan, make);
+    const absl::StatusOr<bool> done = TryToAlter(plan, make, is_cancelled);
     if (done.ok() && !*done) continue;
     CacheGraph();
     return done.status();
   }
 }
 
-absl::StatusOr<bool> Journal::TryToAlter(PlanChange plan, MakeChange make) {
+absl::StatusOr<bool> Journal::TryToAlter(PlanChange plan, MakeChange make, const IsCancelled& is_cancelled) {
   std::unique_lock write_lock(write_mutex_);
   KNN_RETURN_IF_ERROR(CheckOpen());
   if (unsure_) KNN_RETURN_IF_ERROR(Recover());
@@ -222,12 +230,14 @@ absl::StatusOr<bool> Journal::TryToAlter(PlanChange plan, MakeChange make) {
 
   const Clock::time_point start = Clock::now();
   const uint64_t fit_version = next.snapshot.space().fit().version();
-  if (const absl::Status status = CheckSuits(next.snapshot, *schema); !status.ok()) {
+  absl::Status made = Unsuited(CheckSuits(next.snapshot, *schema));
+  if (made.ok() && !RunUnlessCancelled(is_cancelled, [&] { make(next, schema); }))
+    made = absl::CancelledError("the change was cancelled");
+  if (!made.ok()) {
     write_lock.lock();
     replay_.reset();
-    return Unsuited(status);
+    return made;
   }
-  make(next, schema);
   const auto check = [&](const Change& change) {
     return change.upserts ? Unsuited(CheckValues(*change.upserts, *schema)) : absl::OkStatus();
   };

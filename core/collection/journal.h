@@ -12,6 +12,7 @@
 #include "core/collection/options.h"
 #include "core/collection/state.h"
 #include "core/collection/write.h"
+#include "core/parallel/cancellation.h"
 #include "core/store/ledger.h"
 #include "knn/v1/collection_service.pb.h"
 
@@ -33,13 +34,14 @@ class Journal {
 
   // Carries out the build that `plan` picks for the current state, if any, while writes go on; then replays those
   // writes and publishes the result. Builds run one at a time. Returns the sequence that the plan was made at, or
-  // nothing once the journal is closed.
-  std::optional<uint64_t> Build(absl::FunctionRef<std::optional<BuildPlan>(const State&)> plan);
+  // nothing if the build was cancelled or the journal is closed.
+  std::optional<uint64_t> Build(absl::FunctionRef<std::optional<BuildPlan>(const State&)> plan,
+                                const IsCancelled& is_cancelled);
 
   // Changes the settings in the same way, and returns once they are stored and published.
-  absl::Status Alter(const v1::UpdateCollectionRequest& request);
+  absl::Status Alter(const v1::UpdateCollectionRequest& request, const IsCancelled& is_cancelled);
   // Likewise for State::ReplaceFit. ABORTED if the settings no longer suit a fit that was made under `made_under`.
-  absl::Status ReplaceFit(const Schema& made_under, const v1::Fit& fit);
+  absl::Status ReplaceFit(const Schema& made_under, const v1::Fit& fit, const IsCancelled& is_cancelled);
 
   // Lets go of the database. Writes then fail with NOT_FOUND, and builds do nothing.
   void Close();
@@ -76,9 +78,9 @@ class Journal {
   // write_mutex_ held by `write_lock`, and with false if the build has been overtaken by a reload or by Close.
   absl::StatusOr<bool> Replay(State& built, std::unique_lock<std::mutex>& write_lock,
                               absl::FunctionRef<absl::Status(const Change&)> check);
-  absl::Status Alter(PlanChange plan, MakeChange make);
+  absl::Status Alter(PlanChange plan, MakeChange make, const IsCancelled& is_cancelled);
   // Returns false if it has been overtaken. Needs build_mutex_.
-  absl::StatusOr<bool> TryToAlter(PlanChange plan, MakeChange make);
+  absl::StatusOr<bool> TryToAlter(PlanChange plan, MakeChange make, const IsCancelled& is_cancelled);
 
   const std::string name_;
   Observer& observer_;

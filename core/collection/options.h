@@ -8,6 +8,8 @@
 
 namespace knn {
 
+class MemoryBudget;
+
 // Hears of a collection's work, for metrics and logs. Called from any thread, and must not call back.
 class Observer {
  public:
@@ -36,6 +38,8 @@ struct CollectionOptions {
   std::chrono::milliseconds pause{2000};
   // Without a thread of its own, a collection builds only when a call waits for it or calls Maintain.
   bool background = true;
+  // What they all share, which must outlive them, or null for no limit.
+  MemoryBudget* memory = nullptr;
 };
 
 }  // namespace knn

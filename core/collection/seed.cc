@@ -32,7 +32,7 @@ absl::Status StorePoints(const Schema& schema, const Ledger::Contents& contents,
 
 }  // namespace
 
-absl::StatusOr<State> Plant(const std::string& name, Seed seed, Ledger ledger) {
+absl::StatusOr<State> Plant(const std::string& name, Seed seed, Ledger ledger, Nursery& nursery) {
   KNN_ASSIGN_OR_RETURN(v1::CollectionSpec spec, ResolveSpec(std::move(seed.spec)));
   const auto schema = std::make_shared<const Schema>(std::move(spec));
   Ledger::Contents contents{
@@ -50,9 +50,13 @@ absl::StatusOr<State> Plant(const std::string& name, Seed seed, Ledger ledger) {
   if (const v1::Index& index = schema->spec().index(); index.has_lsh()) {
     KNN_RETURN_IF_ERROR(CheckLshMemory(index.lsh().hashes(), index.lsh().tables(), contents.points.size(), 0));
   }
+  const Space space(schema, contents.fit);
+  Census census(space);
+  census.Add(contents.points);
+  KNN_RETURN_IF_ERROR(nursery.Admit(census.footprint()));
   KNN_RETURN_IF_ERROR(ledger.SetSpec(name, schema->spec(), contents.fit, contents.progress));
   KNN_RETURN_IF_ERROR(StorePoints(*schema, contents, ledger));
-  return State::Of(schema, std::move(contents));
+  return nursery.Build(schema, [&] { return std::move(contents); });
 }
 
 }  // namespace knn

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "core/collection/nursery.h"
 #include "core/collection/state.h"
 #include "core/store/ledger.h"
 
@@ -21,6 +22,6 @@ struct Seed {
 
 // Checks the spec and the fit, stores the seed in an empty ledger as the collection `name`, and builds the state that
 // the ledger then holds. After an error the ledger is of no use.
-absl::StatusOr<State> Plant(const std::string& name, Seed seed, Ledger ledger);
+absl::StatusOr<State> Plant(const std::string& name, Seed seed, Ledger ledger, Nursery& nursery);
 
 }  // namespace knn

@@ -173,6 +173,7 @@ absl::StatusOr<Write> Write::Read(const std::shared_ptr<const Schema>& schema, c
 }
 
 absl::StatusOr<Record> Write::ApplyTo(State& state) {
+  KNN_RETURN_IF_ERROR(refusal);
   Record record{.change = std::move(deletion), .encoded_upserts = {}, .request_id = request_id, .receipt = {}};
   store::v1::Receipt& receipt = record.receipt;
   receipt.set_fingerprint(fingerprint);

@@ -35,6 +35,7 @@ struct Write {
   bool only_unlabeled = false;           // Updates pass over the points that have a label, or are gone.
   Change deletion;                       // If there are neither.
   std::optional<Filter> filter;          // If set, the points to delete.
+  absl::Status refusal;                  // What applying it gives, unless this is OK.
   std::string request_id;
   uint32_t fingerprint = 0;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/index/blocks.h"
+#include "core/parallel/cancellation.h"
 
 namespace knn {
 namespace {
@@ -14,9 +15,10 @@ class Flat final : public Index {
 
   // Every probe goes over a stretch while it is in the nearest cache.
   void Propose(const Kernels& kernels, std::span<Probe> probes, uint32_t /*home*/) const override {
-    const size_t stretch = probes.size() == 1 ? block_count_ : std::max<size_t>(kStretchAxes / axes_, 1);
+    const size_t stretch = std::max<size_t>((probes.size() == 1 ? kLoneStretchAxes : kStretchAxes) / axes_, 1);
     for (size_t first = 0; first < block_count_; first += stretch) {
       for (Probe& probe : probes) kernels.scan(blocks_.data(), first, std::min(first + stretch, block_count_), probe);
+      StopIfCancelled(std::min(stretch, block_count_) * axes_ * probes.size());
     }
   }
   size_t tile() const override { return 16; }
@@ -27,6 +29,7 @@ class Flat final : public Index {
 
  private:
   static constexpr size_t kStretchAxes = 160;
+  static constexpr size_t kLoneStretchAxes = size_t{1} << 16;
 
   size_t axes_;
   size_t block_count_;

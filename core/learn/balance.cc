@@ -9,6 +9,7 @@
 #include "core/learn/dice.h"
 #include "core/learn/resampled.h"
 #include "core/learn/voters.h"
+#include "core/parallel/cancellation.h"
 #include "knn/v1/limits.h"
 #include "knn/v1/marks.h"
 
@@ -46,6 +47,7 @@ class Synthesizer {
       for (size_t query = 0; query < asked.size(); ++query) {
         for (size_t left = offspring[asked[query]]; left > 0; --left) {
           if (points_.size() % 4096 == 0) KNN_RETURN_IF_ERROR(job.Advance(query, asked.size()));
+          StopIfCancelled(4 * schema_.feature_count());
           KNN_RETURN_IF_ERROR(Add(asked[query], kin.ExampleOf(lists[query][dice_.Below(k)])));
         }
       }

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "core/parallel/cancellation.h"
 #include "core/parallel/spare_core.h"
 
 namespace knn {
@@ -34,11 +35,7 @@ bool AreQueriesAbout() {
   return Clock::now() < queries_until.load();
 }
 
-}  // namespace
-
-void ParallelFor(size_t count, size_t grain, absl::FunctionRef<void(size_t, size_t)> body) {
-  if (count == 0) return;
-  if (count <= grain) return body(0, count);
+void Spread(size_t count, size_t grain, LoopBody body) {
   const auto loop = [&] {
     tbb::parallel_for(tbb::blocked_range<size_t>(0, count, std::max<size_t>(grain, 1)),
                       [body](const tbb::blocked_range<size_t>& range) { body(range.begin(), range.end()); });
@@ -47,6 +44,15 @@ void ParallelFor(size_t count, size_t grain, absl::FunctionRef<void(size_t, size
   tbb::task_arena* const narrow = std::exchange(narrow_arena, nullptr);
   const absl::Cleanup restore = [narrow] { narrow_arena = narrow; };
   AreQueriesAbout() ? narrow->execute(loop) : loop();
+}
+
+}  // namespace
+
+void ParallelFor(size_t count, size_t grain, absl::FunctionRef<void(size_t, size_t)> body) {
+  if (count == 0) return;
+  if (count <= grain) return body(0, count);
+  // A body sets itself up for each range, so the slices are few and long.
+  SpreadCancellation(std::max(16 * (grain + 1), count / 256), body, [&](LoopBody part) { Spread(count, grain, part); });
 }
 
 void NoteQuery() {

@@ -8,6 +8,7 @@
 #include "core/index/flat.h"
 #include "core/index/kd_tree.h"
 #include "core/index/metric_trees.h"
+#include "core/parallel/cancellation.h"
 
 namespace knn {
 namespace {
@@ -36,7 +37,9 @@ class BlockFinder final : public Finder {
         workspace.Propose(probe.size, [&](uint32_t* out) { return kernels.finish(probe, out); });
         pass.rows.Prefetch(workspace.proposed(i++));
         workspace.effort.distances += probe.scored_blocks * kBlockRows;
-        workspace.effort.work += probe.scored_blocks * costs_.block + probe.scored_nodes * costs_.node;
+        const uint64_t work = probe.scored_blocks * costs_.block + probe.scored_nodes * costs_.node;
+        workspace.effort.work += work;
+        StopIfCancelled(work);
       }
     }
   }

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/index/sieve.h"
+#include "core/parallel/cancellation.h"
 #include "core/parallel/parallel_for.h"
 
 namespace knn {
@@ -68,6 +69,7 @@ class CodeFinder::Group {
       for (size_t i = 0; i < seekers_.size(); ++i)
         probes.scanned[i].blocks = BlocksFor(i, stretch, probes.scanned[i].limit);
       const Effort effort = ScanStretch(stretch, 0, seekers_.size(), probes);
+      StopIfCancelled(effort.work);
       lock.lock();
       Sift(0, seekers_.size(), probes, effort);
     }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/metric/sort.h"
+#include "core/parallel/cancellation.h"
 #include "core/parallel/parallel_for.h"
 
 namespace knn {
@@ -15,8 +16,6 @@ namespace {
 
 // A smaller batch is too sparse for its queries to share leaves.
 constexpr size_t kSortedQueries = 256;
-// Cancellation is polled after about a millisecond's work.
-constexpr uint64_t kPollWork = uint64_t{1} << 19;
 // The work of ranking one row, besides that of its values.
 constexpr uint64_t kRankWork = 16;
 
@@ -39,6 +38,7 @@ class Searcher {
         eligible_(options.eligible),
         recall_(options.recall),
         axes_(snapshot.space().axis_count()),
+        rank_work_(kRankWork + snapshot.row_values()),
         positions_(most_queries * axes_),
         asks_(most_queries),
         candidates_(most_queries),
@@ -93,6 +93,7 @@ class Searcher {
         segment.embedding().Prefetch(workspace_.proposed(i + 1));
       refiner_.Offer(source, workspace_.proposed(i), asks_[i].query, candidates_[i]);
       workspace_.effort.refined += workspace_.proposed(i).size();
+      StopIfCancelled(workspace_.proposed(i).size() * rank_work_);
     }
   }
 
@@ -101,6 +102,7 @@ class Searcher {
   Eligible eligible_;
   std::optional<double> recall_;
   size_t axes_;
+  uint64_t rank_work_;
   Buffer<double> positions_;
   std::vector<Ask> asks_;
   std::vector<Candidates> candidates_;
@@ -138,6 +140,44 @@ size_t Grain(const Snapshot& snapshot) {
   return std::clamp<size_t>((size_t{1} << 22) / (std::min(snapshot.count(), 4096 * values) * values), 1, 64);
 }
 
+NeighborLists FindAll(const Snapshot& snapshot, const Embedding& queries, const SearchOptions& options) {
+  NeighborLists lists;
+  const size_t k = std::min(options.k, snapshot.count(options.eligible));
+  lists.starts.resize(queries.size() + 1);
+  for (size_t query = 0; query <= queries.size(); ++query) lists.starts[query] = query * k;
+  lists.neighbors.resize(queries.size() * k);
+  if (k == 0) return lists;
+
+  const std::vector<Ticket> order = Schedule(snapshot, queries, options);
+  const size_t group = GroupSize(snapshot, order.size());
+  const auto group_at = [&](size_t number) {
+    const size_t first = std::min(number * group, order.size());
+    return std::span(order).subspan(first, std::min(group, order.size() - first));
+  };
+  const Finder& first_finder = snapshot.views().front().segment().finder();
+  // Without a radius every list is full.
+  std::vector<uint32_t> counts(options.radius == SearchOptions().radius ? 0 : queries.size());
+  std::atomic<uint64_t> computed = 0;
+  std::atomic<uint64_t> refined = 0;
+  ParallelFor((order.size() + group - 1) / group, std::max<size_t>(Grain(snapshot) / group, 1),
+              [&](size_t begin, size_t end) {
+                Searcher searcher(snapshot, queries, options, group);
+                for (size_t number = begin; number < end; ++number) {
+                  for (const Ticket next : group_at(number + 1)) first_finder.Prefetch(HomeOf(next));
+                  searcher.Find(group_at(number), k, options.radius, lists.neighbors, counts);
+                }
+                computed += searcher.effort().distances;
+                refined += searcher.effort().refined;
+              });
+  if (!counts.empty()) lists.Shorten(counts);
+  lists.is_exact = options.recall == 1 || std::ranges::all_of(snapshot.views(), [](const SegmentView& view) {
+                     return view.segment().finder().is_exact();
+                   });
+  lists.distances_computed = computed;
+  lists.rows_refined = refined;
+  return lists;
+}
+
 }  // namespace
 
 void NeighborLists::LeaveOut(size_t k, absl::FunctionRef<bool(size_t, const Neighbor&)> is_own) {
@@ -163,49 +203,8 @@ void NeighborLists::Shorten(std::span<const uint32_t> counts) {
 
 absl::StatusOr<NeighborLists> Search(const Snapshot& snapshot, const Embedding& queries, const SearchOptions& options) {
   NeighborLists lists;
-  const size_t k = std::min(options.k, snapshot.count(options.eligible));
-  lists.starts.resize(queries.size() + 1);
-  for (size_t query = 0; query <= queries.size(); ++query) lists.starts[query] = query * k;
-  lists.neighbors.resize(queries.size() * k);
-  if (k == 0) return lists;
-
-  const std::vector<Ticket> order = Schedule(snapshot, queries, options);
-  const size_t group = GroupSize(snapshot, order.size());
-  const auto group_at = [&](size_t number) {
-    const size_t first = std::min(number * group, order.size());
-    return std::span(order).subspan(first, std::min(group, order.size() - first));
-  };
-  const Finder& first_finder = snapshot.views().front().segment().finder();
-  const uint64_t rank_work = kRankWork + snapshot.row_values();
-  // Without a radius every list is full.
-  std::vector<uint32_t> counts(options.radius == SearchOptions().radius ? 0 : queries.size());
-  std::atomic<uint64_t> computed = 0;
-  std::atomic<uint64_t> refined = 0;
-  std::atomic<bool> cancelled = false;
-  ParallelFor((order.size() + group - 1) / group, std::max<size_t>(Grain(snapshot) / group, 1),
-              [&](size_t begin, size_t end) {
-                Searcher searcher(snapshot, queries, options, group);
-                uint64_t polled_at = 0;
-                for (size_t number = begin; number < end && !cancelled.load(std::memory_order_relaxed); ++number) {
-                  for (const Ticket next : group_at(number + 1)) first_finder.Prefetch(HomeOf(next));
-                  searcher.Find(group_at(number), k, options.radius, lists.neighbors, counts);
-                  const uint64_t work = searcher.effort().work + searcher.effort().refined * rank_work;
-                  if (options.is_cancelled && work - polled_at >= kPollWork) {
-                    polled_at = work;
-                    if (options.is_cancelled()) cancelled = true;
-                  }
-                }
-                computed += searcher.effort().distances;
-                refined += searcher.effort().refined;
-              });
-  if (cancelled) return absl::CancelledError("the search was cancelled");
-  if (!counts.empty()) lists.Shorten(counts);
-  lists.is_exact = options.recall == 1 || std::ranges::all_of(snapshot.views(), [](const SegmentView& view) {
-                     return view.segment().finder().is_exact();
-                   });
-  lists.distances_computed = computed;
-  lists.rows_refined = refined;
-  return lists;
+  if (RunUnlessCancelled(options.is_cancelled, [&] { lists = FindAll(snapshot, queries, options); })) return lists;
+  return absl::CancelledError("the search was cancelled");
 }
 
 }  // namespace knn

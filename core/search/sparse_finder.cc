@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/index/postings.h"
+#include "core/parallel/cancellation.h"
 #include "core/search/best.h"
 #include "core/search/sparse_weights.h"
 #include "core/search/trial.h"
@@ -44,6 +45,7 @@ class SparseFinder final : public Finder {
 
   void Propose(const Pass& pass, Workspace& workspace) const override {
     for (const Ask& ask : pass.asks) {
+      const uint64_t work_before = workspace.effort.work;
       const SparseReference reference(metric_, ask.query.rows->sparse, ask.query.row);
       const SparseWeights weights(kind_, ask.query.rows->sparse, ask.query.row);
       Best best(pass.k, ask.bound);
@@ -51,6 +53,7 @@ class SparseFinder final : public Finder {
       SearchOverlapping(pass, reference, weights.squares, terms, best, workspace.effort);
       SearchTheRest(pass, reference, best, workspace.effort);
       best.Propose(workspace);
+      StopIfCancelled(workspace.effort.work - work_before);
     }
   }
 

@@ -16,6 +16,8 @@ namespace knn::testing {
 // A real server, with a client and shorthands for its collection "c".
 class ServerFixture {
  protected:
+  explicit ServerFixture(std::vector<std::string> arguments = {}) : server_(std::move(arguments)) {}
+
   void Create(const v1::CollectionSpec& spec) { Must(client_.CreateCollection("c", spec).status()); }
 
   absl::StatusOr<v1::UpsertPointsResponse> TryUpsert(const std::vector<v1::Point>& points,

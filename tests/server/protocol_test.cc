@@ -1,12 +1,6 @@
 // What a caller sees with nothing but generated stubs and gRPC's default settings.
-#include <google/protobuf/wrappers.pb.h>
-#include <grpcpp/impl/codegen/client_unary_call.h>
-
-#include <future>
-
 #include "knn/v1/limits.h"
-#include "server/stream_table.h"
-#include "tests/server/stub_fixture.h"
+#include "tests/server/vitals.h"
 
 namespace knn::testing {
 namespace {
@@ -22,15 +16,7 @@ class ProtocolTest : public StubFixture, public ::testing::Test {
   }
 };
 
-TEST_F(ProtocolTest, ReportsItsHealth) {
-  // The health service's reply has the same encoding as an Int32Value, and 1 is SERVING.
-  google::protobuf::Int32Value reply;
-  grpc::ClientContext context;
-  const grpc::internal::RpcMethod check("/grpc.health.v1.Health/Check", grpc::internal::RpcMethod::NORMAL_RPC);
-  Must(ToStatus(
-      grpc::internal::BlockingUnaryCall(channel_.get(), check, &context, google::protobuf::Int32Value(), &reply)));
-  EXPECT_EQ(reply.value(), 1);
-}
+TEST_F(ProtocolTest, ReportsItsHealth) { EXPECT_TRUE(IsHealthy(*channel_)); }
 
 TEST_F(ProtocolTest, ABadSecondRowStoresNothing) {
   for (const std::string values : {"[1]", "[1, nan]", "[inf, 1]"}) {
@@ -144,18 +130,6 @@ TEST_F(ProtocolTest, CapsOpenStreamsAndStillAnswersCalls) {
   EXPECT_THAT(client_.OpenSearchStream().Ask(request).status(),
               HasError(StatusCode::kResourceExhausted, "256 streams"));
   EXPECT_THAT(Search(VectorPoint("", {0, 0}), 1), ElementsAre(Hit{"a", 0}));
-}
-
-TEST(StreamTableTest, CancelsAnIdleStreamAndFreesItsSeat) {
-  StreamTable table(1, std::chrono::milliseconds(20));
-  std::promise<void> cancelled;
-  std::once_flag once;
-  {
-    const StreamTable::Seat seat(&table, [&] { std::call_once(once, [&] { cancelled.set_value(); }); });
-    EXPECT_FALSE(StreamTable::Seat(&table, [] {}).is_taken());
-    EXPECT_EQ(cancelled.get_future().wait_for(std::chrono::minutes(1)), std::future_status::ready);
-  }
-  EXPECT_TRUE(StreamTable::Seat(&table, [] {}).is_taken());
 }
 
 }  // namespace

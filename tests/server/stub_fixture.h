@@ -22,6 +22,8 @@ inline std::shared_ptr<grpc::Channel> ConnectTo(const std::string& address) {
 // Also calls the server through bare generated stubs.
 class StubFixture : public ServerFixture {
  protected:
+  using ServerFixture::ServerFixture;
+
   std::shared_ptr<grpc::Channel> Connect() const { return ConnectTo(server_.address()); }
 
   template <typename Stub, typename Request, typename Response>

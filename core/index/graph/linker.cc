@@ -7,6 +7,7 @@
 #include "core/data/row_mask.h"
 #include "core/index/graph/walk.h"
 #include "core/metric/sort.h"
+#include "core/parallel/cancellation.h"
 #include "core/parallel/parallel_for.h"
 
 namespace knn {
@@ -151,6 +152,7 @@ void AddNodes(const NodeTable& table, std::span<const uint32_t> added, size_t wi
       Buffer<uint32_t> words;
       std::vector<uint32_t> seeds;
       for (const uint32_t node : std::span(batch).first(end).subspan(begin)) {
+        StopIfCancelled(width * degree * table.row_bytes() / 16);
         ListSeeds(linked, table.size(), node, seeds);
         walk.Start(table.SightOf(node, words), width);
         walk.Seed(seeds);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/parallel/cancellation.h"
 #include "core/search/graph/sifter.h"
 
 namespace knn {
@@ -81,6 +82,7 @@ void GraphFinder::Propose(const Pass& pass, Workspace& workspace) const {
     TakeTrips(graph_, is_wanted, std::exchange(trips, {}), [&](const Trip& trip, const Arrival& arrival) {
       workspace.effort.distances += arrival.seen;
       workspace.effort.work += arrival.seen * node_work;
+      StopIfCancelled(arrival.seen * node_work);
       const size_t i = trip.query;
       if (arrival.found.empty() || (has_target && !IsTypical(arrival, share))) return scanned.push_back(i);
       if (sifter.Sift(i, arrival.found, error_share_) >= ks[i] && ks[i] < pass.k) plan(i, 4 * ks[i]);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/index/blocks.h"
+#include "core/parallel/cancellation.h"
 #include "core/parallel/parallel_for.h"
 #include "knn/v1/limits.h"
 
@@ -198,8 +199,10 @@ void LshFinder::Propose(const Pass& pass, Workspace& workspace) const {
   hasher_->Apply(queries, hashes.data());
   Prober prober(*this, pass, workspace.effort);
   for (size_t i = 0; i < queries.size(); ++i) {
+    const uint64_t work_before = workspace.effort.work;
     if (prober.Search(pass.asks[i], &hashes[i * multipliers_.size()])) {
       prober.lens().Propose(workspace);
+      StopIfCancelled(workspace.effort.work - work_before);
     } else {
       ++workspace.effort.scans;
       const Ask ask{.query = queries[i], .bound = prober.lens().bound()};
