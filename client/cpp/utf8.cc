@@ -64,6 +64,9 @@ int32_t TakeCharacter(std::string_view& text) {
 }
 
 bool IsUtf8(std::string_view text) {
+  unsigned char bits = 0;
+  for (const char c : text) bits |= c;
+  if (U8_IS_SINGLE(bits)) return true;
   while (!text.empty()) {
     if (TakeCharacter(text) < 0) return false;
   }

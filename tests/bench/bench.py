@@ -9,6 +9,7 @@ from pathlib import Path
 
 ROWS = ["t1", "t2", "t3", "t4", "t5", "t6", "t7", "recall", "growth"]
 ROWS += ["t12", "leave-one-out", "agreement", "gaussian", "auto", "filters", "cli", "clients", "fashion"]
+ROWS += ["csv", "csv-memory"]
 # The CSV sets of T1 and T2, and whether each is z-scored first.
 T1_FOLDERS = {"cities": False, "shuttle": True, "letter": False, "satellite": False}
 
@@ -47,6 +48,7 @@ def main() -> int:
     import clients
     import command_line
     import corpora
+    import csv_import
     import datasets
     import fashion
     import graph_checks
@@ -95,6 +97,8 @@ def main() -> int:
             "auto": lambda: choices.auto(every_set(), *place),
             "filters": lambda: choices.filters(every_set(), *place),
             "cli": whole_commands,
+            "csv": lambda: csv_import.speed(options.data, *place),
+            "csv-memory": lambda: csv_import.memory(*place),
             "clients": lambda: clients.run([datasets.uniform(3), datasets.gaussian(128)], *place),
             "fashion": lambda: fashion.run(*place),
         }

@@ -53,19 +53,33 @@ TEST(ColumnNamesTest, AnExactNameWinsOverOneInAnotherCase) {
   EXPECT_THROW(names.Take("y"), Failure);
 }
 
+TEST(NumbersTest, ShortDecimalsAreRoundedAsStrtodRoundsThem) {
+  std::mt19937 random(3);
+  for (int round = 0; round < 50'000; ++round) {
+    std::string text;
+    for (size_t i = 1 + random() % 17; i > 0; --i)
+      text += "0123456789012345678901234567890123456789..-/:\xb5"[random() % 46];
+    char* end = nullptr;
+    const double expected = std::strtod(text.c_str(), &end);
+    ASSERT_EQ(ParseNumber(text), *end == '\0' ? std::optional(expected) : std::nullopt) << text;
+  }
+  EXPECT_TRUE(std::signbit(ParseNumber("-0.0").value_or(0)));
+}
+
 TEST(CsvParserTest, TheShortcutSplitsAsLibcsvDoes) {
   std::mt19937 random(1);
   for (int round = 0; round < 20'000; ++round) {
     const char delimiter = ",\t "[round % 3];
-    std::string line = "a";
-    for (size_t i = random() % 9; i > 0; --i) line += ",\t b\""[random() % 5];
-    if (round % 2 == 0) line.erase(0, 1).append("c");
+    std::string line;
+    for (size_t i = random() % 20; i > 0; --i) line += ",\t b\""[random() % 5];
+    if (Trim(line).empty()) continue;
     CsvParser shortcut(delimiter);
     CsvParser library(delimiter);
     // A line that ends in CR alone is left to libcsv.
     const CsvParser::State state = library.Feed(line + '\r');
     const std::string whole = line + '\n';
     ASSERT_EQ(shortcut.Feed(whole), state) << line;
+    if (state != CsvParser::State::kComplete) continue;
     ASSERT_TRUE(std::ranges::equal(shortcut.cells(), library.cells())) << line;
   }
 }

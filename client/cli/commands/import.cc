@@ -1,6 +1,7 @@
 // import reads a file once to check it and once to send it, so that it holds only a batch or two in memory.
 #include <csignal>
 #include <future>
+#include <thread>
 
 #include "client/cli/commands/calls.h"
 #include "client/cli/commands/commands.h"
@@ -18,6 +19,8 @@ namespace knn::cli {
 namespace {
 
 constexpr size_t kBatchRows = 25'000;
+// Few enough to stay in the cache.
+constexpr size_t kCheckedRows = 1'000;
 
 volatile std::sig_atomic_t interrupted = 0;
 
@@ -55,12 +58,14 @@ class Importer {
                                       : ParseResumePoint(flags.resume, file_.Checksum())) {}
 
   void Run() {
-    const bool exists = ChooseSpec();
-    const std::vector<std::string> doubts = Check();
+    absl::StatusOr<v1::Collection> found = target_.client.GetCollection(target_.name);
+    const bool exists = !absl::IsNotFound(found.status()) || !flags_.resume.empty();
+    const Checked checked = exists ? CheckAgainst(Usable(std::move(found))) : CheckAsNew();
+    rows_ = checked.rows;
     if (!exists && !flags_.dry_run)
       Must(target_.client.CreateCollection(target_.name, collection_.spec(), ChooseFit()));
     for (const std::string& line : AlignColumns(DescribeColumns(collection_.spec()))) Note(line);
-    for (const std::string& doubt : doubts) Note("note: " + doubt);
+    for (const std::string& doubt : checked.doubts) Note("note: " + doubt);
     if (flags_.dry_run) {
       Note(Cat(target_.name, ": ", Count(rows_, "row"), " checked, and none sent"));
       return;
@@ -83,19 +88,40 @@ class Importer {
   }
 
  private:
-  // Returns whether the collection exists.
-  bool ChooseSpec() {
-    absl::StatusOr<v1::Collection> found = target_.client.GetCollection(target_.name);
-    if (absl::IsNotFound(found.status()) && flags_.resume.empty()) {
-      collection_.set_name(target_.name);
-      *collection_.mutable_spec() = source_->InferSpec(NamedMetric(flags_.settings.metric));
-      ApplySettings(flags_.settings, collection_.mutable_spec());
-      return false;
-    }
-    collection_ = Usable(std::move(found));
+  struct Checked {
+    size_t rows = 0;
+    std::vector<std::string> doubts;
+  };
+
+  Checked CheckAgainst(v1::Collection stored) {
+    collection_ = std::move(stored);
     CheckSettings(flags_.settings, collection_.spec());
     *collection_.mutable_spec() = source_->AdaptSpec(collection_.spec());
-    return true;
+    return Check(collection_);
+  }
+
+  // Types come from the whole file. Meanwhile it is checked under a guess at them, which nearly always holds.
+  Checked CheckAsNew() {
+    const auto named = [&](v1::CollectionSpec spec) {
+      ApplySettings(flags_.settings, &spec);
+      v1::Collection collection;
+      collection.set_name(target_.name);
+      *collection.mutable_spec() = std::move(spec);
+      return collection;
+    };
+    std::optional<v1::CollectionSpec> guess;
+    // A covariance may come from a pipe, which can be read only once. A failure here is found again below.
+    if (flags_.settings.metric.covariance.empty()) Caught([&] { guess = source_->GuessSpec(); }).IgnoreError();
+    std::packaged_task<Checked(std::stop_token)> task(
+        [&](const std::stop_token& stop) { return Check(named(*guess), stop); });
+    std::future<Checked> early = task.get_future();
+    std::jthread checker = guess ? std::jthread(std::move(task)) : std::jthread();
+
+    const v1::CollectionSpec spec = source_->InferSpec(NamedMetric(flags_.settings.metric));
+    collection_ = named(spec);
+    if (guess && guess->SerializeAsString() == spec.SerializeAsString()) return early.get();
+    checker = std::jthread();
+    return Check(collection_);
   }
 
   // An exported fit holds only under the transform that it was made for.
@@ -109,20 +135,20 @@ class Importer {
     return std::nullopt;
   }
 
-  std::vector<std::string> Check() {
-    const std::unique_ptr<RowReader> reader = source_->Open(collection_.spec(), Reading::kPoints);
+  // A check that can be stopped runs beside another pass, and leaves the progress bar to that.
+  Checked Check(const v1::Collection& collection, const std::stop_token& stop = {}) const {
+    const std::unique_ptr<RowReader> reader = source_->Open(collection.spec(), Reading::kPoints);
     // An import that resumes has stored some of its own ids. The server still refuses any other.
-    const bool refuse_stored = !replace_ && flags_.resume.empty() && collection_.point_count() > 0;
-    ImportCheck check(target_, collection_, *reader, refuse_stored);
+    const bool refuse_stored = !replace_ && flags_.resume.empty() && collection.point_count() > 0;
+    ImportCheck check(target_, collection, *reader, refuse_stored);
     ProgressBar bar("checking");
-    for (Rows rows = reader->Read(kBatchRows); rows.size() > 0; bar.Update(reader->progress())) {
-      auto checked = std::async(std::launch::async, [&check, last = std::move(rows)] { check.Add(last); });
-      rows = reader->Read(kBatchRows);
-      checked.get();
+    for (Rows rows; (rows = reader->Read(kCheckedRows, std::move(rows))).size() > 0;) {
+      if (stop.stop_requested()) return {};
+      check.Add(rows);
+      if (!stop.stop_possible()) bar.Update(reader->progress());
     }
     check.Finish(*source_);
-    rows_ = check.rows();
-    return check.Doubts();
+    return {check.rows(), check.Doubts()};
   }
 
   // Batches go one at a time, since assigned ids follow their order, but the next is read while one is under way.

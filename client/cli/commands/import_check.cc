@@ -101,7 +101,7 @@ void ImportCheck::CheckCategories(const Rows& rows) {
     if (spec_.table().columns(i).type() != v1::COLUMN_TYPE_NOMINAL) continue;
     const v1::ColumnValues& column = rows.features.rows().columns(i);
     for (size_t row = 0; row < rows.size(); ++row) {
-      if (std::ranges::binary_search(column.missing(), row)) continue;
+      if (column.texts(row).empty() && std::ranges::binary_search(column.missing(), row)) continue;
       categories_[i].insert(column.texts(row));
       if (categories_[i].size() <= limits::kCategories) continue;
       Fail(reader_.Where(rows.places[row]), ", column ", Quoted(column.name()), ": ", Quoted(column.texts(row)),

@@ -1,7 +1,9 @@
 #include "client/cli/commands/repeat_finder.h"
 
 #include <algorithm>
+#include <bit>
 #include <functional>
+#include <numeric>
 #include <queue>
 
 #include "absl/hash/hash.h"
@@ -42,15 +44,30 @@ void RepeatFinder::Add(std::string_view text, size_t place) {
   entries_.push_back({std::hash<std::string_view>()(text), absl::Hash<std::string_view>()(text), place});
 }
 
+// Hashes are uniform, so their first bits deal them into buckets of a few each.
+void RepeatFinder::Sort() {
+  const int bits = std::bit_width(entries_.size() / 2 | 1);
+  const auto bucket = [&](const Entry& entry) { return entry.high >> (64 - bits); };
+  std::vector<uint32_t> starts((size_t{1} << bits) + 1);
+  for (const Entry& entry : entries_) ++starts[bucket(entry)];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<Entry> sorted(entries_.size());
+  for (const Entry& entry : entries_) sorted[--starts[bucket(entry)]] = entry;
+  for (size_t i = 1; i < starts.size(); ++i) {
+    if (starts[i] - starts[i - 1] > 1) std::sort(sorted.begin() + starts[i - 1], sorted.begin() + starts[i]);
+  }
+  entries_.swap(sorted);
+}
+
 void RepeatFinder::Spill() {
-  std::ranges::sort(entries_);
+  Sort();
   if (!spilled_) spilled_.emplace("the ids");
   spilled_->Append({reinterpret_cast<const char*>(entries_.data()), entries_.size() * sizeof(Entry)});
   entries_.clear();
 }
 
 std::optional<RepeatFinder::Repeat> RepeatFinder::Finish() {
-  std::ranges::sort(entries_);
+  Sort();
   std::vector<Run> runs;
   runs.emplace_back(std::move(entries_));
   for (uint64_t offset = 0; spilled_ && offset < spilled_->size(); offset += run_length_ * sizeof(Entry)) {

@@ -35,6 +35,7 @@ class RepeatFinder {
   };
   class Run;
 
+  void Sort();
   void Spill();
 
   size_t run_length_;

@@ -25,7 +25,7 @@ std::optional<char> AnnouncedDelimiter(const InputFile& file, const std::string&
 
 char ParseDelimiter(const std::string& given) {
   if (given == "tab" || given == "\\t") return '\t';
-  if (given.size() > 1 || given.find_first_of("\"\r\n") == 0) {
+  if (given.size() > 1 || given[0] == '\0' || given.find_first_of("\"\r\n") == 0) {
     Fail("--delimiter takes \"tab\" or one character other than a quote or a line break, not ", Quoted(given));
   }
   return given[0];

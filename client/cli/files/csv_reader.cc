@@ -10,6 +10,12 @@ namespace {
 
 constexpr std::string_view kQuoting = "a cell with a quote in it must be in quotes, with that quote doubled";
 
+// The top bit of each byte that is 0.
+uint64_t ZeroBytes(uint64_t word) {
+  constexpr uint64_t kLow = kEachByte * 0x7f;
+  return ~(((word & kLow) + kLow) | word | kLow);
+}
+
 bool AllEmpty(std::span<const std::string_view> cells) { return std::ranges::all_of(cells, &std::string_view::empty); }
 
 }  // namespace
@@ -35,19 +41,43 @@ void CsvParser::OnRecord(int /*ending*/, void* self) {
     parser.cells_.emplace_back(parser.text_.data() + start, end - start);
     start = end;
   }
+  parser.count_ = parser.cells_.size();
   parser.ends_.clear();
   parser.complete_ = true;
 }
 
 bool CsvParser::SplitPlain(std::string_view line) {
-  if (!line.ends_with('\n') || line.find('"') != std::string_view::npos) return false;
+  if (!line.ends_with('\n')) return false;
   line.remove_suffix(line.ends_with("\r\n") ? 2 : 1);
-  cells_.clear();
-  for (size_t start = 0, end = 0; start <= line.size(); start = end + 1) {
-    end = std::min(line.find(delimiter_, start), line.size());
-    cells_.push_back(Trim(line.substr(start, end - start)));
+  if (line.empty()) return false;
+  const uint64_t delimiters = kEachByte * static_cast<uint8_t>(delimiter_);
+  size_t count = 0;
+  size_t start = 0;
+  size_t quotes = 0;
+  bool has_spaces = false;
+  for (size_t at = 0; at < line.size(); at += 8) {
+    const size_t left = line.size() - at;
+    const uint64_t word = left >= 8 ? LoadWord({line.data() + at, 8}) : LoadWord({line.data() + at, left});
+    if (cells_.size() <= count + 8) cells_.resize(2 * count + 9);
+    std::string_view* cells = cells_.data();
+    for (uint64_t found = ZeroBytes(word ^ delimiters); found != 0; found &= found - 1) {
+      const size_t end = at + std::countr_zero(found) / 8;
+      cells[count++] = {line.data() + start, end - start};
+      start = end + 1;
+    }
+    quotes += (ZeroBytes(word ^ kEachByte * '"') >> 7) * kEachByte >> 56;
+    has_spaces |= (ZeroBytes(word ^ kEachByte * ' ') | ZeroBytes(word ^ kEachByte * '\t')) != 0;
   }
-  return true;
+  cells_[count] = line.substr(start);
+  count_ = count + 1;
+  if (quotes == 0 && !has_spaces) return true;
+  for (std::string_view& cell : std::span(cells_.data(), count_)) {
+    if (has_spaces) cell = Trim(cell);
+    if (cell.size() < 2 || cell.front() != '"' || cell.back() != '"') continue;
+    cell = {cell.data() + 1, cell.size() - 2};
+    quotes -= 2;
+  }
+  return quotes == 0;
 }
 
 CsvParser::State CsvParser::Feed(std::string_view line) {

@@ -27,10 +27,11 @@ class CsvParser {
   // Ends the text, and with it any record that lacks a line ending.
   State Finish();
   // The cells of the complete record, valid until the next line and while the last one is.
-  std::span<const std::string_view> cells() const { return cells_; }
+  std::span<const std::string_view> cells() const { return {cells_.data(), count_}; }
 
  private:
-  // Splits a whole line in place, which is several times as fast as libcsv. Returns false if it needs libcsv.
+  // Splits a whole line in place, which is several times as fast as libcsv. Returns false if it needs libcsv, as
+  // when a delimiter, a quote or a line break is in quotes.
   bool SplitPlain(std::string_view line);
   static void OnCell(void* text, size_t size, void* self);
   static void OnRecord(int ending, void* self);
@@ -40,7 +41,9 @@ class CsvParser {
   bool complete_ = true;
   std::string text_;
   std::vector<size_t> ends_;
+  // The first `count_` are the record's.
   std::vector<std::string_view> cells_;
+  size_t count_ = 0;
 };
 
 // The cells of a comma-separated list that was typed after `flag`.

@@ -33,11 +33,6 @@ std::string FlagsThatRead(std::string_view cell) {
 
 }  // namespace
 
-bool MissingTexts::operator()(std::string_view cell) const {
-  cell = Trim(cell);
-  return cell.empty() || cell == "NA" || std::ranges::find(extra_, cell) != extra_.end();
-}
-
 std::string NotANumber(std::string_view cell) {
   if (ParseNumber(cell)) {
     return Cat(
@@ -89,21 +84,21 @@ double CheckMagnitude(std::string_view column, double number) {
   throw BadCell(column, number, " is not a number within ", limits::kMagnitude, " of zero");
 }
 
-std::string CheckText(std::string_view column, std::string_view text) {
+std::string_view CheckText(std::string_view column, std::string_view text) {
   if (text.size() > limits::kTextBytes) {
     throw BadCell(column, Quoted(text), " has ", text.size(), " bytes, over the limit of ", limits::kTextBytes);
   }
   if (!client::IsUtf8(text)) throw BadCell(column, Quoted(text), " is not UTF-8");
-  return std::string(text);
+  return text;
 }
 
 void SetId(std::string_view column, std::string_view id, v1::Point* point) {
   if (id.empty()) throw BadCell(column, "the id is empty");
-  point->set_id(CheckText(column, id));
+  point->mutable_id()->assign(CheckText(column, id));
 }
 
 void SetLabel(std::string_view column, std::string_view label, v1::Point* point) {
-  if (!label.empty()) point->set_label(CheckText(column, label));
+  if (!label.empty()) point->mutable_label()->assign(CheckText(column, label));
 }
 
 void SetWeight(std::string_view column, double weight, v1::Point* point) {

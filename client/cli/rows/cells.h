@@ -1,6 +1,7 @@
 // Checks single values against the API's limits, so that a bad one is named by its place in the user's file.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -38,7 +39,13 @@ class MissingTexts {
   explicit MissingTexts(const v1::FileLayout& layout)
       : extra_(layout.missing_texts().begin(), layout.missing_texts().end()) {}
 
-  bool operator()(std::string_view cell) const;
+  bool operator()(std::string_view cell) const {
+    cell = Trim(cell);
+    return cell.empty() || cell == "NA" || (!extra_.empty() && std::ranges::find(extra_, cell) != extra_.end());
+  }
+  bool has_number() const {
+    return std::ranges::any_of(extra_, [](const std::string& text) { return ParseNumber(text).has_value(); });
+  }
 
  private:
   std::vector<std::string> extra_;
@@ -60,7 +67,7 @@ double ReadNumber(std::string_view column, std::string_view cell);
 // Returns a table number, a target or a weight that is within the limit.
 double CheckMagnitude(std::string_view column, double number);
 // Returns an id, a label or a category that is UTF-8 and within the limit.
-std::string CheckText(std::string_view column, std::string_view text);
+std::string_view CheckText(std::string_view column, std::string_view text);
 
 void SetId(std::string_view column, std::string_view id, v1::Point* point);
 // An empty label is none.

@@ -16,29 +16,32 @@ constexpr size_t kMostHashes = size_t{1} << 14;
 // No number of so few digits is too large or too small for a double.
 constexpr size_t kShortDigits = 100;
 
-bool IsDigit(char c) { return c >= '0' && c <= '9'; }
+bool IsDigit(char c) { return static_cast<unsigned char>(c - '0') <= 9; }
 
-// Most cells are a few digits with perhaps a sign and a point, which is quicker to see than their value is.
-bool IsShortDecimal(std::string_view text) {
-  if (text.starts_with('-')) text.remove_prefix(1);
+// The number of points in a text that is otherwise digits and perhaps a minus, which is quicker to see than its value;
+// or 2 for any other text.
+unsigned CountPoints(std::string_view text) {
+  if (text.empty()) return 2;
+  const size_t minus = text[0] == '-' ? 1 : 0;
   unsigned digits = 0;
   unsigned points = 0;
   for (const char c : text) {
     digits += IsDigit(c) ? 1 : 0;
     points += c == '.' ? 1 : 0;
   }
-  return digits > 0 && digits <= kShortDigits && points <= 1 && digits + points == text.size();
+  return digits > 0 && digits <= kShortDigits && minus + digits + points == text.size() ? points : 2;
 }
 
 }  // namespace
 
 void ColumnProfile::Add(std::string_view cell, std::string_view plain, size_t line) {
-  if (!IsShortDecimal(plain) && !ParseNumber(plain)) {
+  const unsigned points = CountPoints(plain);
+  if (points > 1 && !ParseNumber(plain)) {
     AddWord(cell, line);
     return;
   }
   ++numbers_;
-  all_integers_ = all_integers_ && ParseInteger(plain);
+  all_integers_ = all_integers_ && ((points == 0 && plain.size() <= 18) || ParseInteger(plain));
   const bool padded = cell.size() > 1 && cell[0] == '0' && IsDigit(cell[1]);
   has_code_ = has_code_ || padded || (cell.size() > 18 && std::ranges::all_of(cell, IsDigit) && !ParseInteger(cell));
   if (all_integers_ || has_decimal_point_ || cell.find('.') == std::string_view::npos) return;

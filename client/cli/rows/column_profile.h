@@ -19,6 +19,8 @@ class ColumnProfile {
 
   // `plain` is the cell as NumberStyle::Plain gives it.
   void Add(std::string_view cell, std::string_view plain, size_t line);
+  // Counts a number without looking at it, for a column whose AttributeType and AmbiguousPoint are not needed.
+  void AddNumber() { ++numbers_; }
 
   bool empty() const { return numbers_ + words_ == 0; }
   bool numeric() const { return words_ == 0; }

@@ -11,6 +11,8 @@
 namespace knn::cli {
 namespace {
 
+constexpr size_t kWorthGuessing = size_t{256} << 10;
+
 // The names of a headless file's columns: the table's features, if that is how many the flags leave.
 ColumnNames NamesByPosition(const InputFile& file, const CsvReader& csv, const FileFlags& flags,
                             const v1::CollectionSpec& spec) {
@@ -96,7 +98,11 @@ class CsvRows final : public RowReader {
   // A cell of the row. One that should be a number comes with a decimal point and no grouping.
   std::string_view Cell(size_t column, bool is_number = true) {
     const std::string_view cell = csv_[column];
-    if (style_.is_plain() || !is_number || missing_(cell)) return cell;
+    return style_.is_plain() || !is_number ? cell : Rewritten(column, cell);
+  }
+
+  std::string_view Rewritten(size_t column, std::string_view cell) {
+    if (missing_(cell)) return cell;
     const std::string_view plain = style_.Plain(cell, scratch_[column]);
     if (!ParseNumber(plain)) throw BadCell(names_[column], NotANumber(cell));
     return plain;
@@ -189,6 +195,10 @@ class Csv final : public Source {
 
   v1::CollectionSpec InferSpec(const v1::Metric& /*metric*/) const override {
     return InferCsvSpec(file_, layout_, flags_);
+  }
+
+  std::optional<v1::CollectionSpec> GuessSpec() const override {
+    return file_.size() < kWorthGuessing ? std::nullopt : std::optional(GuessCsvSpec(file_, layout_, flags_));
   }
 
   v1::CollectionSpec AdaptSpec(const v1::CollectionSpec& stored) const override {

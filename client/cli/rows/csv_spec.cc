@@ -13,6 +13,7 @@ namespace knn::cli {
 namespace {
 
 constexpr size_t kRowsPerUpdate = 256;
+constexpr size_t kRowsToGuessBy = 2'000;
 
 struct Profiles {
   size_t rows = 0;
@@ -21,16 +22,24 @@ struct Profiles {
   std::vector<ColumnProfile> columns;
 };
 
-Profiles Profile(CsvReader& csv, const std::vector<size_t>& columns, const v1::FileLayout& layout, NumberStyle style) {
+// Only the first `looked_into` of the columns get an AttributeType and an AmbiguousPoint.
+Profiles Profile(CsvReader& csv, const std::vector<size_t>& columns, const v1::FileLayout& layout, NumberStyle style,
+                 size_t looked_into, size_t max_rows = SIZE_MAX) {
   Profiles profiles{0, 0, std::vector<ColumnProfile>(csv.header().size())};
   const MissingTexts missing(layout);
   ProgressBar bar("reading");
   std::string scratch;
-  for (; !columns.empty() && csv.Next(); ++profiles.rows) {
+  if (!style.is_plain() || missing.has_number()) looked_into = columns.size();
+  for (; !columns.empty() && profiles.rows < max_rows && csv.Next(); ++profiles.rows) {
     if (profiles.rows == 0) profiles.first_line = csv.line();
-    for (const size_t column : columns) {
-      const std::string_view cell = csv[column];
-      if (!missing(cell)) profiles.columns[column].Add(cell, style.Plain(cell, scratch), csv.line());
+    for (size_t i = 0; i < columns.size(); ++i) {
+      const std::string_view cell = csv[columns[i]];
+      ColumnProfile& profile = profiles.columns[columns[i]];
+      if (i >= looked_into && !std::isnan(ShortDecimal(cell))) {
+        profile.AddNumber();
+      } else if (!missing(cell)) {
+        profile.Add(cell, style.Plain(cell, scratch), csv.line());
+      }
     }
     if (profiles.rows % kRowsPerUpdate == 0) bar.Update(csv.progress());
   }
@@ -126,7 +135,7 @@ void CheckTargets(const std::vector<std::string>& given, const v1::CollectionSpe
 
 // Adds a column that no flag names, as a feature or an attribute.
 void AddInferred(const InputFile& file, const std::string& name, const ColumnProfile& profile, const Profiles& all,
-                 v1::CollectionSpec* spec) {
+                 v1::CollectionSpec* spec, std::vector<std::string>* notes) {
   if (const std::optional<ColumnProfile::Cell> stray = profile.StrayWord()) {
     Fail(LineOf(file, stray->line), ", column ", Quoted(name), ": ", NotANumber(stray->text),
          "; or give --nominal, --attribute or --ignore with ", ShellWord(name),
@@ -136,10 +145,54 @@ void AddInferred(const InputFile& file, const std::string& name, const ColumnPro
     AddAttribute(name, v1::ATTRIBUTE_TYPE_TEXT, spec->mutable_file_layout());
     return;
   }
-  if (profile.empty()) Note(Cat("note: column ", Quoted(name), " has no values, and is taken to be numeric"));
+  if (profile.empty())
+    notes->push_back(Cat("note: column ", Quoted(name), " has no values, and is taken to be numeric"));
   v1::Column& column = *spec->mutable_table()->add_columns();
   column.set_name(name);
   column.set_type(profile.numeric() ? v1::COLUMN_TYPE_NUMERIC : v1::COLUMN_TYPE_NOMINAL);
+}
+
+v1::CollectionSpec SpecOfRows(const InputFile& file, const CsvLayout& shape, const FileFlags& flags, size_t max_rows,
+                              std::vector<std::string>* notes) {
+  CsvReader csv(file, shape);
+  ColumnNames names = HeaderNames(file, csv);
+
+  v1::CollectionSpec spec;
+  v1::FileLayout& layout = *spec.mutable_file_layout();
+  layout.mutable_missing_texts()->Add(flags.columns.missing_texts.begin(), flags.columns.missing_texts.end());
+  const Roles roles(flags.columns, names);
+  roles.ApplyTo(&spec);
+  std::map<size_t, v1::Column> declared;
+  for (v1::Column& column : DeclaredColumns(flags.columns)) {
+    const size_t position = names.Require(column.name());
+    column.set_name(names[position]);
+    declared[position] = std::move(column);
+  }
+  if (roles.id.empty()) {
+    if (const std::optional<size_t> id = names.TakeIfFree("id")) layout.set_id_column(names[*id]);
+  }
+
+  const std::vector<size_t> free = names.Free();
+  std::vector<size_t> untyped = roles.attributes;
+  untyped.insert(untyped.end(), free.begin(), free.end());
+  const NumberStyle style = FindNumberStyle(file, shape, flags, WithNumberRoles(untyped, roles, names));
+  const Profiles profiles =
+      Profile(csv, untyped, layout, style, shape.delimiter == ';' ? untyped.size() : roles.attributes.size(), max_rows);
+  if (!untyped.empty() && profiles.rows == 0) Fail(file.name(), " has no rows");
+  for (const size_t i : roles.attributes) AddAttribute(names[i], profiles.columns[i].AttributeType(), &layout);
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (declared.contains(i)) *spec.mutable_table()->add_columns() = declared[i];
+    if (std::ranges::binary_search(free, i)) AddInferred(file, names[i], profiles.columns[i], profiles, &spec, notes);
+  }
+  // Semicolons come from the countries where a point groups thousands.
+  for (const size_t i : untyped) {
+    const std::optional<ColumnProfile::Cell> cell = profiles.columns[i].AmbiguousPoint();
+    if (!cell || shape.delimiter != ';' || !flags.decimal.empty() || !flags.thousands.empty()) continue;
+    notes->push_back(Cat("note: ", LineOf(file, cell->line), ", column ", Quoted(names[i]), ": the point in ",
+                         cell->text, " is read as a decimal point; if it groups thousands, give --thousands ."));
+  }
+  if (!spec.has_table()) Fail(file.name(), " has no column left to be a feature");
+  return spec;
 }
 
 }  // namespace
@@ -167,45 +220,16 @@ void CheckHeaderIsNames(const InputFile& file, const CsvReader& csv, const FileF
 }
 
 v1::CollectionSpec InferCsvSpec(const InputFile& file, const CsvLayout& shape, const FileFlags& flags) {
-  CsvReader csv(file, shape);
-  CheckHeaderIsNames(file, csv, flags);
-  ColumnNames names = HeaderNames(file, csv);
-
-  v1::CollectionSpec spec;
-  v1::FileLayout& layout = *spec.mutable_file_layout();
-  layout.mutable_missing_texts()->Add(flags.columns.missing_texts.begin(), flags.columns.missing_texts.end());
-  const Roles roles(flags.columns, names);
-  roles.ApplyTo(&spec);
-  std::map<size_t, v1::Column> declared;
-  for (v1::Column& column : DeclaredColumns(flags.columns)) {
-    const size_t position = names.Require(column.name());
-    column.set_name(names[position]);
-    declared[position] = std::move(column);
-  }
-  if (roles.id.empty()) {
-    if (const std::optional<size_t> id = names.TakeIfFree("id")) layout.set_id_column(names[*id]);
-  }
-
-  const std::vector<size_t> free = names.Free();
-  std::vector<size_t> untyped = roles.attributes;
-  untyped.insert(untyped.end(), free.begin(), free.end());
-  const NumberStyle style = FindNumberStyle(file, shape, flags, WithNumberRoles(untyped, roles, names));
-  const Profiles profiles = Profile(csv, untyped, layout, style);
-  if (!untyped.empty() && profiles.rows == 0) Fail(file.name(), " has no rows");
-  for (const size_t i : roles.attributes) AddAttribute(names[i], profiles.columns[i].AttributeType(), &layout);
-  for (size_t i = 0; i < names.size(); ++i) {
-    if (declared.contains(i)) *spec.mutable_table()->add_columns() = declared[i];
-    if (std::ranges::binary_search(free, i)) AddInferred(file, names[i], profiles.columns[i], profiles, &spec);
-  }
-  // Semicolons come from the countries where a point groups thousands.
-  for (const size_t i : untyped) {
-    const std::optional<ColumnProfile::Cell> cell = profiles.columns[i].AmbiguousPoint();
-    if (!cell || shape.delimiter != ';' || !flags.decimal.empty() || !flags.thousands.empty()) continue;
-    Note(Cat("note: ", LineOf(file, cell->line), ", column ", Quoted(names[i]), ": the point in ", cell->text,
-             " is read as a decimal point; if it groups thousands, give --thousands ."));
-  }
-  if (!spec.has_table()) Fail(file.name(), " has no column left to be a feature");
+  CheckHeaderIsNames(file, CsvReader(file, shape), flags);
+  std::vector<std::string> notes;
+  v1::CollectionSpec spec = SpecOfRows(file, shape, flags, SIZE_MAX, &notes);
+  for (const std::string& note : notes) Note(note);
   return spec;
+}
+
+v1::CollectionSpec GuessCsvSpec(const InputFile& file, const CsvLayout& shape, const FileFlags& flags) {
+  std::vector<std::string> notes;
+  return SpecOfRows(file, shape, flags, kRowsToGuessBy, &notes);
 }
 
 v1::CollectionSpec AdaptCsvSpec(const InputFile& file, const CsvLayout& shape, const FileFlags& flags,
@@ -243,7 +267,7 @@ v1::CollectionSpec AdaptCsvSpec(const InputFile& file, const CsvLayout& shape, c
   for (const std::string& name : FeatureNames(spec)) {
     if (const std::optional<size_t> column = names.Find(name)) numeric.push_back(*column);
   }
-  const Profiles profiles = Profile(csv, added, layout, FindNumberStyle(file, shape, flags, numeric));
+  const Profiles profiles = Profile(csv, added, layout, FindNumberStyle(file, shape, flags, numeric), added.size());
   for (const size_t i : added) AddAttribute(names[i], profiles.columns[i].AttributeType(), &layout);
   return spec;
 }

@@ -19,5 +19,7 @@ void CheckHeaderIsNames(const InputFile& file, const CsvReader& csv, const FileF
 v1::CollectionSpec InferCsvSpec(const InputFile& file, const CsvLayout& shape, const FileFlags& flags);
 v1::CollectionSpec AdaptCsvSpec(const InputFile& file, const CsvLayout& shape, const FileFlags& flags,
                                 const v1::CollectionSpec& stored);
+// The same as InferCsvSpec, but from the first rows and with no note.
+v1::CollectionSpec GuessCsvSpec(const InputFile& file, const CsvLayout& shape, const FileFlags& flags);
 
 }  // namespace knn::cli

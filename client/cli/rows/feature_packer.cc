@@ -22,7 +22,11 @@ void CheckName(std::string_view what, std::string_view text) {
 }  // namespace
 
 FeaturePacker::FeaturePacker(const v1::CollectionSpec& spec)
-    : spec_(spec), names_(FeatureNames(spec)), missing_(spec.file_layout()), columns_(spec.table().columns_size()) {
+    : spec_(spec),
+      names_(FeatureNames(spec)),
+      missing_(spec.file_layout()),
+      takes_any_number_(spec.has_table() && !spec.metric().has_jaccard() && !missing_.has_number()),
+      columns_(spec.table().columns_size()) {
   for (const v1::Column& column : spec.table().columns()) {
     levels_.emplace_back(column.levels().begin(), column.levels().end());
     numeric_.push_back(static_cast<char>(column.levels().empty() && column.type() != v1::COLUMN_TYPE_NOMINAL));
@@ -59,7 +63,8 @@ void FeaturePacker::AddText(size_t feature, std::string_view text) {
     throw BadCell(names_[feature], Quoted(text), " is not one of the levels ", List({levels.begin(), levels.end()}));
   }
   bytes_ += sizeof(double);
-  columns_[feature].add_texts(CheckText(names_[feature], text));
+  const std::string_view checked = CheckText(names_[feature], text);
+  columns_[feature].add_texts()->assign(checked);
 }
 
 void FeaturePacker::AddMissing(size_t feature) {
@@ -74,7 +79,7 @@ void FeaturePacker::AddMissing(size_t feature) {
   }
 }
 
-void FeaturePacker::AddCell(size_t feature, std::string_view cell) {
+void FeaturePacker::AddOtherCell(size_t feature, std::string_view cell) {
   // A level such as "NA" was asked for by name, so it is not missing.
   if (missing_(cell) && (!spec_.has_table() || !levels_[feature].contains(cell))) {
     AddMissing(feature);
@@ -141,6 +146,13 @@ void FeaturePacker::AddId(std::string_view id) {
 void FeaturePacker::Weigh(size_t bytes) {
   if (bytes > kRowBytes) throw BadRow("the features take ", bytes, " bytes, over the limit of ", kRowBytes);
   bytes_ += bytes;
+}
+
+void FeaturePacker::Recycle(v1::Features batch) {
+  for (int i = 0; i < batch.rows().columns_size(); ++i) {
+    columns_[i].Swap(batch.mutable_rows()->mutable_columns(i));
+    columns_[i].Clear();
+  }
 }
 
 v1::Features FeaturePacker::Take() {

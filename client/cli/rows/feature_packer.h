@@ -29,7 +29,15 @@ class FeaturePacker {
   void AddText(size_t feature, std::string_view text);
   void AddMissing(size_t feature);
   // Whichever of the three a CSV cell is.
-  void AddCell(size_t feature, std::string_view cell);
+  void AddCell(size_t feature, std::string_view cell) {
+    if (takes_any_number_ && IsNumeric(feature)) {
+      if (const double number = ShortDecimal(cell); !std::isnan(number)) {
+        bytes_ += sizeof(double);
+        return columns_[feature].add_numbers(number);
+      }
+    }
+    AddOtherCell(feature, cell);
+  }
 
   // Each of these adds a whole row, and needs a collection of its kind. Bits are the characters 0 and 1.
   void AddBits(std::string_view bits);
@@ -43,8 +51,11 @@ class FeaturePacker {
   size_t bytes() const { return bytes_; }
   // Returns the rows so far, and starts a new batch.
   v1::Features Take();
+  // Takes back a batch that Take returned, for its memory. No row may have been added since.
+  void Recycle(v1::Features batch);
 
  private:
+  void AddOtherCell(size_t feature, std::string_view cell);
   void AddBit(size_t position, bool bit);
   // Counts a row whose size has no other bound.
   void Weigh(size_t bytes);
@@ -53,6 +64,8 @@ class FeaturePacker {
   std::vector<std::string> names_;
   MissingTexts missing_;
   std::vector<char> numeric_;
+  // Whether the features are a table in which no short number is refused or means a missing one.
+  bool takes_any_number_;
   // For each column of a table, its levels.
   std::vector<std::set<std::string, std::less<>>> levels_;
   // A table's rows are in `columns_`, and all others in `batch_`.

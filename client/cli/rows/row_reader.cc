@@ -25,8 +25,11 @@ void CheckAttributes(const v1::Point& point) {
 
 }  // namespace
 
-Rows RowReader::Read(size_t max_rows) {
+Rows RowReader::Read(size_t max_rows, Rows spent) {
   Rows rows;
+  rows.points.Swap(&spent.points);
+  rows.points.Clear();
+  packer_.Recycle(std::move(spent.features));
   try {
     for (size_t bytes = 0; rows.size() < max_rows && bytes + kept_bytes_ + packer_.bytes() < kBatchBytes;) {
       v1::Point* point = has_points() ? rows.points.Add() : nullptr;
@@ -36,7 +39,7 @@ Rows RowReader::Read(size_t max_rows) {
       }
       rows.places.push_back(place());
       if (point == nullptr) continue;
-      CheckAttributes(*point);
+      if (!point->attributes().empty()) CheckAttributes(*point);
       bytes += point->ByteSizeLong();
     }
   } catch (const BadRow& bad) {

@@ -28,7 +28,8 @@ class RowReader {
   virtual ~RowReader() = default;
 
   // Up to `max_rows` rows, fewer if they are large, and none at the end. One file is always cut at the same rows.
-  Rows Read(size_t max_rows);
+  // `spent` is an earlier result, whose memory is used again.
+  Rows Read(size_t max_rows, Rows spent = {});
 
   // As in "points.csv, line 3".
   virtual std::string Where(size_t place) const = 0;

@@ -30,6 +30,8 @@ class Source {
   // The spec of a new collection for the file's points, before any settings. `metric` is the one asked for, if any,
   // which can decide what kind of features a file holds.
   virtual v1::CollectionSpec InferSpec(const v1::Metric& metric) const = 0;
+  // What InferSpec is likely to return, if that is slow and this is quick. It prints nothing.
+  virtual std::optional<v1::CollectionSpec> GuessSpec() const { return std::nullopt; }
   // The frozen fit that goes with that spec, if the file has one.
   virtual std::optional<v1::Fit> FrozenFit() const { return std::nullopt; }
   // A stored spec, with what the flags add to its file layout. Fails if they contradict it or the points do not suit

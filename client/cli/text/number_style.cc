@@ -24,8 +24,7 @@ bool Ungroup(std::string& number, NumberStyle style) {
 
 }  // namespace
 
-std::string_view NumberStyle::Plain(std::string_view cell, std::string& scratch) const {
-  if (is_plain()) return cell;
+std::string_view NumberStyle::Rewrite(std::string_view cell, std::string& scratch) const {
   scratch = cell;
   if (thousands != 0 && !Ungroup(scratch, *this)) return "";
   if (decimal == '.') return scratch;

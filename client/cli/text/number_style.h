@@ -13,7 +13,10 @@ struct NumberStyle {
 
   bool is_plain() const { return decimal == '.' && thousands == 0; }
   // The cell as ParseNumber would need it, which may be held in `scratch`; or an empty text if its marks do not fit.
-  std::string_view Plain(std::string_view cell, std::string& scratch) const;
+  std::string_view Plain(std::string_view cell, std::string& scratch) const {
+    return is_plain() ? cell : Rewrite(cell, scratch);
+  }
+  std::string_view Rewrite(std::string_view cell, std::string& scratch) const;
 };
 
 // Whether the one mark in a number could be grouping thousands, as in 5.700 but not in 0.700 or 5.70.

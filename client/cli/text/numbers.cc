@@ -6,6 +6,7 @@
 #include <cctype>
 #include <cmath>
 
+#include "absl/strings/ascii.h"
 #include "client/cpp/utf8.h"
 
 namespace knn::cli {
@@ -13,20 +14,21 @@ namespace {
 
 constexpr size_t kLongestUnit = 5;
 
+bool StartsWithLetter(std::string_view text) { return !text.empty() && absl::ascii_isalpha(text[0]); }
+
 template <typename Number>
-std::optional<Number> ParseExactly(std::string_view text) {
-  Number number{};
+bool Parse(std::string_view text, Number& number) {
+  text = Trim(text);
+  if (StartsWithLetter(text)) return false;
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return number;
+  return error == std::errc() && end == text.data() + text.size();
 }
 
 template <typename Number>
 std::optional<Number> Parse(std::string_view text) {
-  if (const std::optional<Number> number = ParseExactly<Number>(text)) return number;
-  text = Trim(text);
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  return ParseExactly<Number>(text);
+  Number number{};
+  return Parse(text, number) ? std::optional(number) : std::nullopt;
 }
 
 bool LeadsNumber(UChar32 c) {
@@ -39,9 +41,9 @@ bool GroupsDigits(UChar32 c) {
 
 }  // namespace
 
-std::optional<double> ParseNumber(std::string_view text) {
-  const std::optional<double> number = Parse<double>(text);
-  return number && std::isfinite(*number) ? number : std::nullopt;
+double NumberOrNan(std::string_view text) {
+  double number = 0;
+  return Parse(text, number) && std::isfinite(number) ? number : std::numeric_limits<double>::quiet_NaN();
 }
 
 std::optional<int64_t> ParseInteger(std::string_view text) { return Parse<int64_t>(text); }
@@ -59,6 +61,7 @@ std::optional<bool> ParseBoolean(std::string_view text) {
 
 // Signs and currency, then digits in groups, then a short unit that has no digit.
 bool ResemblesNumber(std::string_view text) {
+  if (StartsWithLetter(text)) return false;
   size_t digits = 0;
   size_t unit = 0;
   while (!text.empty() && unit <= kLongestUnit) {

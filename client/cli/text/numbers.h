@@ -3,9 +3,12 @@
 
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string_view>
+
+#include "client/cli/text/short_decimal.h"
 
 namespace knn::cli {
 
@@ -34,7 +37,14 @@ inline std::string_view Trim(std::string_view text) {
 }
 
 // A finite decimal number, which may have a sign, an exponent and spaces around it. "nan" and "inf" are words.
-std::optional<double> ParseNumber(std::string_view text);
+double NumberOrNan(std::string_view text);
+
+// The same, or nothing.
+inline std::optional<double> ParseNumber(std::string_view text) {
+  double number = ShortDecimal(text);
+  if (std::isnan(number)) number = NumberOrNan(text);
+  return std::isnan(number) ? std::nullopt : std::optional(number);
+}
 
 std::optional<int64_t> ParseInteger(std::string_view text);
 std::optional<uint64_t> ParseUnsigned(std::string_view text);
