@@ -72,7 +72,7 @@ struct Digits {
   if (text.empty() || text.size() >= kPowers.size()) return kOther;
   Digits digits;
   if (text.size() > 8) {
-    if (!digits.Add({text.data(), 8})) return kOther;
+    if (!digits.Add(text.substr(0, 8))) return kOther;
     text.remove_prefix(8);
   }
   if (!digits.Add(text) || digits.count == 0 || digits.points > 1) return kOther;
