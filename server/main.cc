@@ -15,6 +15,7 @@
 #include "core/parallel/parallel_for.h"
 #include "server/log.h"
 #include "server/machine.h"
+#include "server/repair_command.h"
 #include "server/server.h"
 
 namespace knn {
@@ -106,6 +107,9 @@ int Run(int argc, char** argv) {
   add_file("--tls-client-ca", options.security.tls_client_ca,
            "Admit only clients with a certificate from these authorities");
   AddVariables(app);
+  // It has no variable, which would keep the server from ever starting.
+  bool repair = false;
+  app.add_flag("--repair", repair, "Repair the damaged collections in --data-dir, say what was lost, and exit");
   RefuseMisnamedVariables();
   app.failure_message(DescribeMisuse);
   CLI11_PARSE(app, argc, argv);
@@ -124,6 +128,10 @@ int Run(int argc, char** argv) {
   SetLogLevel(log_levels.at(log_level));
   SetThreadCount(threads);
   RaiseOpenFileLimit();
+  if (repair) {
+    pthread_sigmask(SIG_UNBLOCK, &stop_signals, nullptr);  // A repair can be stopped at any moment.
+    return RunRepair(options.data_dir);
+  }
   const auto is_stopping = [] {
     sigset_t pending;
     sigpending(&pending);

@@ -35,6 +35,11 @@ std::string NewDatabaseName(const std::string& name) {
 
 std::string CollectionOf(const std::string& database) { return database.substr(0, database.find('@')); }
 
+absl::Status WithRemedy(const absl::Status& error) {
+  if (!absl::IsDataLoss(error)) return error;
+  return absl::DataLossError(std::string(error.message()) + "; stop the server and run knnd --repair");
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Catalog>> Catalog::Open(Store* store, const CollectionOptions& options,
@@ -62,7 +67,7 @@ absl::Status Catalog::LoadAliases() {
       return target == entries_.end() || target->second.database != alias.second || entries_.contains(alias.first);
     });
   } else {
-    aliases = At("the aliases could not be read", aliases.status());
+    aliases = At("the aliases could not be read", WithRemedy(aliases.status()));
   }
   const std::lock_guard lock(mutex_);
   aliases_ = std::move(aliases);
@@ -128,7 +133,8 @@ Catalog::Entry Catalog::OpenEntry(const std::string& name, const std::string& da
   if (entry.collection.ok()) {
     observer_.OnOpen(name);
   } else {
-    entry.collection = At(fmt::format("collection {} could not be opened", Quote(name)), entry.collection.status());
+    entry.collection =
+        At(fmt::format("collection {} could not be opened", Quote(name)), WithRemedy(entry.collection.status()));
     observer_.OnError(name, entry.collection.status());
   }
   return entry;
@@ -140,6 +146,7 @@ absl::StatusOr<std::shared_ptr<Collection>> Catalog::Create(const std::string& n
   const std::lock_guard change_lock(change_mutex_);
   KNN_RETURN_IF_ERROR(CheckRoomFor(name));
   KNN_RETURN_IF_ERROR(Nursery(options_.memory, nullptr).Admit(Footprint::OfNothing()));
+  KNN_RETURN_IF_ERROR(DestroyStrays(name));
   const std::string database = NewDatabaseName(name);
   const StorageWatch watch{&observer_, name};
   return Add(name, database, watch.Report(store_.Create(database, Ledger::FirstBatch(name, resolved))));
@@ -180,6 +187,7 @@ absl::StatusOr<std::shared_ptr<Collection>> Catalog::Install(
   // The name may have been taken meanwhile.
   absl::Status made =
       is_cancelled && is_cancelled() ? absl::CancelledError("the call was cancelled") : CheckRoomFor(name);
+  if (made.ok()) made = DestroyStrays(name);
   if (made.ok()) made = watch.Report(store_.Publish(database));
   return Add(name, database, made, *std::move(state));
 }
@@ -201,10 +209,20 @@ absl::StatusOr<std::shared_ptr<Collection>> Catalog::Add(const std::string& name
   if (entry.collection.ok()) {
     const std::lock_guard lock(mutex_);
     entries_.emplace(name, entry);
-  } else {
-    store_.Destroy(database).IgnoreError();  // The first error is the one to report.
+  } else if (!store_.Destroy(database).ok()) {
+    strays_.push_back(database);
   }
   return entry.collection;
+}
+
+absl::Status Catalog::DestroyStrays(const std::string& name) {
+  absl::Status status;
+  std::erase_if(strays_, [&](const std::string& database) {
+    const absl::Status destroyed = store_.Destroy(database);
+    if (CollectionOf(database) == name) status.Update(destroyed);
+    return destroyed.ok();
+  });
+  return StorageWatch{&observer_, name}.Report(status);
 }
 
 absl::StatusOr<Catalog::Entry> Catalog::FindEntry(const std::string& name) const {
@@ -233,7 +251,9 @@ absl::Status Catalog::Drop(const std::string& name) {
   }
   if (entry.collection.ok()) (*entry.collection)->Close();
   const StorageWatch watch{&observer_, name};
-  KNN_RETURN_IF_ERROR(watch.Report(store_.Destroy(entry.database)));
+  if (const absl::Status status = watch.Report(store_.Destroy(entry.database)); !status.ok()) {
+    return At("the collection may or may not be deleted; try again", status);
+  }
   observer_.OnDrop(name);
   const std::lock_guard lock(mutex_);
   entries_.erase(name);

@@ -63,9 +63,11 @@ class Catalog {
   absl::Status CheckRoomFor(const std::string& name) const;
   bool IsAlias(const std::string& name) const { return aliases_.ok() && aliases_->contains(name); }
   void ListAliases(v1::Collection& described) const;
-  // These three need change_mutex_. Add opens and lists a new database if it was `made`, and on any error destroys it.
+  // These four need change_mutex_. Add opens and lists a new database if it was `made`, and on any error destroys it.
   absl::StatusOr<std::shared_ptr<Collection>> Add(const std::string& name, const std::string& database,
                                                   const absl::Status& made, std::optional<State> stored = std::nullopt);
+  // Comes before a database of this name is published, as the next start could not choose between two.
+  absl::Status DestroyStrays(const std::string& name);
   absl::Status LoadAliases();
   absl::Status ChangeAliases(absl::FunctionRef<absl::Status(AliasTable&)> change);
 
@@ -73,7 +75,9 @@ class Catalog {
   const CollectionOptions options_;
   Observer& observer_;
 
-  std::mutex change_mutex_;   // Held through each change, so that Find never waits for the disk.
+  std::mutex change_mutex_;          // Held through each change, so that Find never waits for the disk. Guards strays_.
+  std::vector<std::string> strays_;  // The databases of failed creations that could not be destroyed.
+
   mutable std::mutex mutex_;  // Guards the rest, which changes only under both.
   std::map<std::string, Entry> entries_;
   absl::StatusOr<AliasTable> aliases_;  // Only those whose collections exist.

@@ -64,6 +64,8 @@ absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(std::string name, Ledger 
   } else {
     KNN_RETURN_IF_ERROR(journal->Load());
   }
+  // Only now may its files change. If they cannot, as on a full disk, it serves reads and the next write tries again.
+  if (!journal->Secure().ok()) journal->unsure_ = Doubt::kPoints;
   journal->CacheGraph();
   return journal;
 }
@@ -131,7 +133,15 @@ absl::StatusOr<store::v1::Receipt> Journal::Stage(Write& write, State& state, st
   return records.emplace_back(std::move(record)).receipt;
 }
 
+absl::Status Journal::Secure() {
+  absl::Status status = ledger_->Secure();
+  if (!status.ok()) observer_.OnError(name_, status);
+  return status;
+}
+
 absl::Status Journal::Recover() {
+  // A retry must not be answered from a receipt that has yet to be synced.
+  KNN_RETURN_IF_ERROR(Secure());
   KNN_ASSIGN_OR_RETURN(const store::v1::Progress progress, ledger_->ReadProgress());
   if (progress.sequence() != state()->sequence || unsure_ == Doubt::kSettings) KNN_RETURN_IF_ERROR(Load());
   unsure_.reset();

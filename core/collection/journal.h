@@ -64,6 +64,7 @@ class Journal {
 
   // These need write_mutex_.
   absl::Status Load();
+  absl::Status Secure();
   absl::Status Recover();
   // Running out of memory halfway could leave the disk ahead of the state, so it ends the process instead.
   absl::Status CommitGroup(const std::vector<Pending*>& group) noexcept;

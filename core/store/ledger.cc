@@ -1,21 +1,18 @@
 #include "core/store/ledger.h"
 
 #include "core/data/status.h"
+#include "core/store/keys.h"
 #include "core/store/stored_points.h"
 
 namespace knn {
 namespace {
 
-constexpr std::string_view kManifestKey = "manifest";
-constexpr std::string_view kProgressKey = "progress";
-constexpr std::string_view kFitKey = "fit";
-constexpr std::string_view kPointPrefix = "p/";
-constexpr std::string_view kPastPoints = "p0";
-
 int64_t DayOf(Ledger::Time time) { return std::chrono::floor<std::chrono::days>(time).time_since_epoch().count(); }
 
 // Receipts are filed by day, so that old ones go with one range deletion.
-std::string ReceiptKey(int64_t day, std::string_view request_id) { return fmt::format("r/{:06}/{}", day, request_id); }
+std::string ReceiptKey(int64_t day, std::string_view request_id) {
+  return fmt::format("{}{:06}/{}", kReceiptPrefix, day, request_id);
+}
 
 }  // namespace
 
@@ -75,7 +72,11 @@ absl::StatusOr<std::optional<store::v1::Receipt>> Ledger::FindReceipt(const std:
 absl::Status Ledger::Commit(std::span<const Record> records, const store::v1::Progress& progress, Time now) {
   const int64_t day = DayOf(now);
   Batch batch;
-  if (day != swept_day_) batch.DeleteRange(ReceiptKey(0, ""), ReceiptKey(day - 1, ""));
+  if (day != swept_day_) {
+    batch.DeleteRange(ReceiptKey(0, ""), ReceiptKey(day - 1, ""));
+    KNN_ASSIGN_OR_RETURN(const std::optional<std::string> manifest, database_->Get(kManifestKey));
+    if (manifest) batch.Put(kSpareManifestKey, *manifest);
+  }
   std::string key(kPointPrefix);
   for (const Record& record : records) {
     if (record.change.deletes_all) batch.DeleteRange(kPointPrefix, kPastPoints);
@@ -105,6 +106,7 @@ absl::Status Ledger::SetFit(const v1::Fit& fit) {
 absl::Status Ledger::SetSpec(const std::string& name, const v1::CollectionSpec& spec, const v1::Fit& fit,
                              const store::v1::Progress& progress) {
   Batch batch = FirstBatch(name, spec);
+  batch.Put(kSpareManifestKey, std::string(batch.values[0]));
   batch.Put(kFitKey, fit.SerializeAsString());
   batch.Put(kProgressKey, progress.SerializeAsString());
   return database_->Write(batch);

@@ -49,6 +49,9 @@ class Ledger {
   // Finds every receipt of the 24 hours before `now`, and none that is over 48 hours old.
   absl::StatusOr<std::optional<store::v1::Receipt>> FindReceipt(const std::string& request_id, Time now);
 
+  // Returns once all that reads show is on disk. It costs nothing unless the ledger is new or a write has failed.
+  absl::Status Secure() { return database_->Write({}); }
+
   // Each is one synced, atomic write.
   absl::Status Commit(std::span<const Record> records, const store::v1::Progress& progress, Time now);
   absl::Status SetFit(const v1::Fit& fit);

@@ -1,23 +1,22 @@
 #include "core/store/rocks_database.h"
 
-#include <rocksdb/cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/env.h>
-#include <rocksdb/table.h>
-#include <rocksdb/write_buffer_manager.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "core/data/status.h"
+#include "core/store/write_chain.h"
 
 namespace knn {
 namespace {
 
-absl::Status ToStatus(const rocksdb::Status& status) {
-  if (status.ok()) return absl::OkStatus();
-  if (status.IsCorruption()) return absl::DataLossError("stored data is damaged: " + status.ToString());
-  if (status.IsNoSpace()) return absl::ResourceExhaustedError("the disk is full");
-  return absl::UnavailableError("storage failed: " + status.ToString());
+constexpr size_t kLinkBytes = 128;
+
+rocksdb::Options UpToDamage(rocksdb::Options options) {
+  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
+  return options;
 }
 
 // RocksDB leaves alone the files in its folder that it does not know.
@@ -47,27 +46,41 @@ class RocksDatabase final : public Database {
   RocksDatabase(rocksdb::Options options, std::string folder)
       : options_(std::move(options)), folder_(std::move(folder)) {}
 
-  // In the log, damage to the last records cannot be told from a crash while writing them. In a table it can.
+  // Damage to a table costs less than damage to the log.
   ~RocksDatabase() override {
-    if (writable_) db_->Flush({}).PermitUncheckedError();
+    if (!mark_) return;
+    db_->Flush({}).PermitUncheckedError();
+    mark_->Sync();
   }
 
-  // Opens the database unless it is open for writing. If it cannot be written, as on a full disk, it may still open for
-  // reading.
-  absl::Status Open(bool for_writing) {
-    if (writable_) return absl::OkStatus();
-    db_.reset();
-    rocksdb::DB* db = nullptr;
-    rocksdb::Status status = rocksdb::DB::Open(options_, folder_, &db);
-    writable_ = status.ok();
-    if (status.IsIOError() && !for_writing) status = rocksdb::DB::OpenForReadOnly(options_, folder_, &db);
-    db_.reset(db);
-    return ToStatus(status);
+  absl::Status Create() {
+    rocksdb::Options options = options_;
+    options.create_if_missing = true;
+    return OpenForWriting(options);
+  }
+
+  // Opens the database for reading, unless it is open. This comes before any opening for writing, which would delete a
+  // log that ends early along with what could be saved of it.
+  absl::Status Inspect() {
+    if (db_) return absl::OkStatus();
+    const std::optional<uint64_t> mark = HighWaterMark::Read(*options_.env, folder_);
+    last_write_ = std::max(last_write_, mark.value_or(0));
+    const absl::Status status = OpenForReading(ForReading(options_));
+    // A power cut can leave the last record at its full length, with holes. If no write is missing, whether reading
+    // stops at the bad record or goes on, it was never acknowledged.
+    has_torn_log_ = absl::IsDataLoss(status) && mark && OpenForReading(ForReading(UpToDamage(options_))).ok() &&
+                    OpenForReading(ForReadingPastDamage(options_)).ok();
+    return has_torn_log_ ? absl::OkStatus() : status;
   }
 
   absl::Status Write(const Batch& batch) override {
-    KNN_RETURN_IF_ERROR(Open(/*for_writing=*/true));
-    rocksdb::WriteBatch updates(batch.keys.text_bytes() + batch.values.text_bytes() + 8 * batch.actions.size());
+    if (!mark_) {
+      KNN_RETURN_IF_ERROR(Inspect());
+      KNN_RETURN_IF_ERROR(OpenForWriting(has_torn_log_ ? UpToDamage(options_) : options_));
+    }
+    if (batch.actions.empty()) return absl::OkStatus();
+    rocksdb::WriteBatch updates(batch.keys.text_bytes() + batch.values.text_bytes() + 8 * batch.actions.size() +
+                                kLinkBytes);
     for (size_t i = 0; i < batch.actions.size(); ++i) {
       const Batch::Action action = batch.actions[i];
       KNN_RETURN_IF_ERROR(ToStatus(action == Batch::Action::kPut ? updates.Put(batch.keys[i], batch.values[i])
@@ -75,77 +88,89 @@ class RocksDatabase final : public Database {
                                        ? updates.Delete(batch.keys[i])
                                        : updates.DeleteRange(batch.keys[i], batch.values[i])));
     }
+    KNN_RETURN_IF_ERROR(AddLink(last_write_ + 1, updates));
     rocksdb::WriteOptions options;
     options.sync = true;
     const rocksdb::Status status = db_->Write(options, &updates);
-    // A database that has failed a write is not to be trusted until it has been recovered from its files.
-    if (!status.ok()) {
-      writable_ = false;
+    if (status.ok()) {
+      mark_->Set(++last_write_);
+    } else {
+      // A database that has failed a write is not to be trusted until it has been recovered from its files.
+      mark_.reset();
       db_.reset();
     }
     return ToStatus(status);
   }
 
   absl::StatusOr<std::optional<std::string>> Get(std::string_view key) override {
-    if (!db_) KNN_RETURN_IF_ERROR(Open(/*for_writing=*/false));
+    KNN_RETURN_IF_ERROR(Inspect());
     std::string value;
     const rocksdb::Status status = db_->Get({}, key, &value);
     if (status.IsNotFound()) return std::nullopt;
-    KNN_RETURN_IF_ERROR(ToStatus(status));
+    KNN_RETURN_IF_ERROR(ToReadStatus(status));
     return value;
   }
 
   absl::Status Scan(std::string_view prefix, Visitor visit) override {
-    if (!db_) KNN_RETURN_IF_ERROR(Open(/*for_writing=*/false));
+    KNN_RETURN_IF_ERROR(Inspect());
+    const rocksdb::Slice end = kChainPrefix;
     rocksdb::ReadOptions options;
     options.fill_cache = false;
+    options.iterate_upper_bound = &end;
     const std::unique_ptr<rocksdb::Iterator> at(db_->NewIterator(options));
     for (at->Seek(prefix); at->Valid() && at->key().starts_with(prefix); at->Next()) {
       KNN_RETURN_IF_ERROR(visit(at->key().ToStringView(), at->value().ToStringView()));
     }
-    return ToStatus(at->status());
+    return ToReadStatus(at->status());
   }
 
   std::unique_ptr<Cache> OpenCache() override { return std::make_unique<FileCache>(options_.env, folder_); }
 
  private:
-  rocksdb::Options options_;
-  std::string folder_;
+  absl::Status OpenForReading(const rocksdb::Options& options) {
+    db_.reset();
+    rocksdb::DB* db = nullptr;
+    KNN_RETURN_IF_ERROR(ToReadStatus(rocksdb::DB::OpenForReadOnly(options, folder_, &db)));
+    return Adopt(std::unique_ptr<rocksdb::DB>(db)).status();
+  }
+
+  // RocksDB moves the log into a synced table, so all that can be read afterwards is on disk.
+  absl::Status OpenForWriting(const rocksdb::Options& options) {
+    db_.reset();
+    rocksdb::DB* db = nullptr;
+    KNN_RETURN_IF_ERROR(ToStatus(rocksdb::DB::Open(options, folder_, &db)));
+    KNN_ASSIGN_OR_RETURN(last_write_, Adopt(std::unique_ptr<rocksdb::DB>(db)));
+    KNN_ASSIGN_OR_RETURN(mark_, HighWaterMark::Open(*options_.env, folder_, last_write_));
+    return absl::OkStatus();
+  }
+
+  // Keeps the database if no write is missing, and returns the number of its last.
+  absl::StatusOr<uint64_t> Adopt(std::unique_ptr<rocksdb::DB> db) {
+    KNN_ASSIGN_OR_RETURN(const Chain chain, ReadChain(*db, last_write_));
+    if (!chain.lost.empty()) return absl::DataLossError("stored data is damaged: it lacks " + chain.lost[0].ToString());
+    db_ = std::move(db);
+    return chain.last;
+  }
+
+  const rocksdb::Options options_;
+  const std::string folder_;
   std::unique_ptr<rocksdb::DB> db_;
-  bool writable_ = false;
+  std::unique_ptr<HighWaterMark> mark_;  // Set while db_ can be written.
+  uint64_t last_write_ = 0;              // The highest number that is known to be on disk.
+  bool has_torn_log_ = false;
 };
 
 }  // namespace
 
-RocksOpener::RocksOpener() {
-  rocksdb::Options options;
-  // The default would silently drop every write after a damaged record of the log.
-  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
-  // Preallocation would cost each collection tens of megabytes of disk.
-  options.allow_fallocate = false;
-  // Recovery is by reopening, in RocksDatabase::Write.
-  options.max_bgerror_resume_count = 0;
-  options.write_buffer_size = size_t{32} << 20;
-  options.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(size_t{96} << 20);
-  options.compression = rocksdb::kLZ4Compression;
-  options.max_open_files = 64;
-  options.info_log_level = rocksdb::WARN_LEVEL;
-  options.keep_log_file_num = 2;
-  options.stats_dump_period_sec = 0;
-  options.stats_persist_period_sec = 0;
-
-  rocksdb::BlockBasedTableOptions table;
-  table.block_size = size_t{32} << 10;
-  table.block_cache = rocksdb::NewLRUCache(size_t{16} << 20);
-  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
-  options_ = std::make_shared<rocksdb::Options>(std::move(options));
+absl::StatusOr<std::unique_ptr<Database>> CreateRocksDatabase(const rocksdb::Options& options, std::string folder) {
+  auto database = std::make_unique<RocksDatabase>(options, std::move(folder));
+  KNN_RETURN_IF_ERROR(database->Create());
+  return database;
 }
 
-absl::StatusOr<std::unique_ptr<Database>> RocksOpener::Open(const std::filesystem::path& folder, bool create) const {
-  rocksdb::Options options = *options_;
-  options.create_if_missing = create;
-  auto database = std::make_unique<RocksDatabase>(std::move(options), folder);
-  KNN_RETURN_IF_ERROR(database->Open(/*for_writing=*/create));
+absl::StatusOr<std::unique_ptr<Database>> OpenRocksDatabase(const rocksdb::Options& options, std::string folder) {
+  auto database = std::make_unique<RocksDatabase>(options, std::move(folder));
+  KNN_RETURN_IF_ERROR(database->Inspect());
   return database;
 }
 

@@ -1,25 +1,19 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
+#include <string>
 
+#include "core/store/rocks_options.h"
 #include "core/store/store.h"
-
-namespace rocksdb {
-struct Options;
-}
 
 namespace knn {
 
-// Opens RocksDB databases that share one block cache and one budget for write buffers. Thread-safe.
-class RocksOpener {
- public:
-  RocksOpener();
+// The keys of these databases must sort before kChainPrefix.
 
-  absl::StatusOr<std::unique_ptr<Database>> Open(const std::filesystem::path& folder, bool create) const;
+// Makes an empty database in a folder that does not exist yet.
+absl::StatusOr<std::unique_ptr<Database>> CreateRocksDatabase(const rocksdb::Options& options, std::string folder);
 
- private:
-  std::shared_ptr<const rocksdb::Options> options_;
-};
+// DATA_LOSS if an acknowledged write is missing. No file changes before the first Write.
+absl::StatusOr<std::unique_ptr<Database>> OpenRocksDatabase(const rocksdb::Options& options, std::string folder);
 
 }  // namespace knn

@@ -49,7 +49,8 @@ class Database {
   virtual ~Database() = default;
 
   // Applies all of the batch or none, and returns once it is on disk. After an error either may have happened, and
-  // later reads show which.
+  // later reads show which. Reads can show a write that a crash or an error kept from being synced; any successful
+  // Write, even of an empty batch, puts that on disk too.
   virtual absl::Status Write(const Batch& batch) = 0;
 
   virtual absl::StatusOr<std::optional<std::string>> Get(std::string_view key) = 0;
@@ -58,7 +59,8 @@ class Database {
   using Visitor = absl::FunctionRef<absl::Status(std::string_view key, std::string_view value)>;
   virtual absl::Status Scan(std::string_view prefix, Visitor visit) = 0;
 
-  // The cache that is kept and destroyed with the database. It can be used from another thread, and after that.
+  // The cache that is kept and destroyed with the database. It can be used from another thread, and after that,
+  // but must not outlive the store.
   virtual std::unique_ptr<Cache> OpenCache() = 0;
 };
 

@@ -22,8 +22,8 @@ class StoreTest : public ::testing::TestWithParam<std::string> {
   std::unique_ptr<Catalog> OpenCatalog() { return Catalog::Open(store_.get(), {}, &observer_).value(); }
 
   ScratchDir scratch_;
-  std::unique_ptr<Store> store_ =
-      GetParam() == "memory" ? std::make_unique<MemoryStore>() : OpenRocksStore(scratch_.path() / "a/b").value();
+  std::unique_ptr<Store> store_ = GetParam() == "memory" ? std::unique_ptr<Store>(std::make_unique<MemoryStore>())
+                                                         : OpenRocksStore(scratch_.path() / "a/b").value();
   Observer observer_;
 };
 
