@@ -49,4 +49,12 @@ if(NOT KNN_CORE_ONLY)
     FLAGS --grpc_out=${CMAKE_CURRENT_BINARY_DIR} --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN})
   add_library(knn_stubs STATIC ${stubs})
   target_link_libraries(knn_stubs PUBLIC knn_messages PkgConfig::KNN_GRPC)
+
+  # What the nodes of a cluster log and say to each other.
+  knn_generate(peer_messages pb FILES knn/peer/v1/logs knn/peer/v1/peer_service
+    FLAGS --cpp_out=${CMAKE_CURRENT_BINARY_DIR})
+  knn_generate(peer_stubs grpc.pb FILES knn/peer/v1/peer_service
+    FLAGS --grpc_out=${CMAKE_CURRENT_BINARY_DIR} --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN})
+  add_library(knn_peer STATIC ${peer_messages} ${peer_stubs})
+  target_link_libraries(knn_peer PUBLIC knn_records PkgConfig::KNN_GRPC)
 endif()

@@ -1,17 +1,12 @@
 #include "server/answers.h"
 
-#include <algorithm>
-#include <cmath>
 #include <utility>
-#include <vector>
 
-#include "core/data/rows_reader.h"
 #include "core/data/status.h"
 #include "core/features/spec.h"
 #include "core/learn/predict.h"
 #include "core/search/search.h"
 #include "knn/v1/features.h"
-#include "knn/v1/limits.h"
 #include "server/neighbor_messages.h"
 
 namespace knn {
@@ -21,98 +16,20 @@ QueryWork WorkOf(const NeighborLists& lists) {
   return {.queries = lists.size(), .distances = lists.distances_computed};
 }
 
-// Cuts each list to the limit on k, and reports those that were longer.
-void Truncate(NeighborLists& lists, v1::Basis& basis) {
-  std::vector<uint32_t> counts(lists.size());
-  for (size_t query = 0; query < lists.size(); ++query) {
-    counts[query] = std::min(lists[query].size(), limits::kMaxK);
-    if (counts[query] < lists[query].size()) basis.add_truncated_queries(query);
-  }
-  if (!basis.truncated_queries().empty()) lists.Shorten(counts);
+// What only the collection's metric rules out is left for when the neighbours say which that was.
+absl::Status CheckWeighting(const v1::Weighting& asked) {
+  return knn::CheckWeighting(asked, v1::Metric::default_instance());
 }
 
-// The ids that a query gives in place of features.
-std::vector<std::string_view> IdsOf(const v1::Features& query) {
-  if (query.has_id()) return {query.id()};
-  return {query.ids().values().begin(), query.ids().values().end()};
+absl::StatusOr<v1::Weighting> ChooseWeighting(const Found& found, const v1::Weighting& asked) {
+  return knn::ChooseWeighting(asked, found.spec->default_weighting(), found.spec->metric());
 }
 
-absl::StatusOr<Rows> ReadQueries(const Snapshot& snapshot, const v1::Features& query) {
-  if (!query.has_id() && !query.has_ids()) {
-    Rows rows(snapshot.schema());
-    KNN_RETURN_IF_ERROR(RowsReader(snapshot.schema(), &rows).Read(query));
-    return rows;
-  }
-  KNN_RETURN_IF_ERROR(CheckCount("the number of ids", query.ids().values_size(), limits::kRowsPerRequest));
-  std::vector<RowRef> refs;
-  for (const std::string_view id : IdsOf(query)) {
-    const std::optional<RowRef> ref = snapshot.Find(id);
-    if (!ref) return Error(absl::StatusCode::kNotFound, "row {}: there is no point {}", refs.size(), Quote(id));
-    refs.push_back(*ref);
-  }
-  return snapshot.GatherRows(refs);
-}
-
-struct Found {
-  Snapshot searched;  // The points that passed the filter, which the lists refer to.
-  NeighborLists lists;
-};
-
-// What the three calls share: reading the queries, searching, and saying what the answer rests on.
-template <typename Request>
-absl::StatusOr<Found> FindNeighbors(Snapshot snapshot, const Request& request, Eligible eligible,
-                                    const std::function<bool()>& is_cancelled, v1::Basis& basis) {
-  const Schema& schema = snapshot.schema();
-  const bool all_in_range = request.has_radius() && request.k() == 0;
-  const size_t k = all_in_range ? limits::kMaxK : request.k() == 0 ? schema.spec().default_k() : request.k();
-  if (k > limits::kMaxK) return Invalid("k is {}; expected 1 to {}", k, limits::kMaxK);
-  if (std::isnan(request.radius()) || (request.radius() < 0 && !schema.spec().metric().has_dot())) {
-    return Invalid("radius is {}; expected 0 or more", request.radius());
-  }
-  if (request.has_recall() && !(request.recall() > 0 && request.recall() <= 1)) {
-    return Invalid("recall is {}; expected a number above 0, up to 1", request.recall());
-  }
-  KNN_ASSIGN_OR_RETURN(const Rows rows, ReadQueries(snapshot, request.query()));
-  KNN_RETURN_IF_ERROR(CheckCount(all_in_range ? "with a radius and no k, queries times 10000" : "queries times k",
-                                 rows.size * k, limits::kHitsPerRequest));
-  if (eligible == Eligible::kTargeted) {
-    KNN_RETURN_IF_ERROR(
-        CheckCount("queries times targets", rows.size * schema.target_count(), limits::kHitsPerRequest));
-  }
-  if (request.has_filter()) {
-    KNN_ASSIGN_OR_RETURN(const Filter filter, Filter::Read(schema, request.filter()));
-    snapshot = snapshot.Filtered(filter, rows.size, k);
-  }
-  const Embedding queries(snapshot.space(), rows);
-  basis.set_fit_version(snapshot.space().fit().version());
-  queries.Report(basis);
-
-  // One neighbour more than may be returned tells whether the list was cut.
-  const size_t wanted = all_in_range ? k + 1 : k;
-  const std::vector<std::string_view> own_ids = IdsOf(request.query());
-  SearchOptions options{.k = own_ids.empty() ? wanted : wanted + 1, .eligible = eligible, .is_cancelled = is_cancelled};
-  if (request.has_radius()) options.radius = request.radius();
-  if (request.has_recall()) options.recall = request.recall();
-  KNN_ASSIGN_OR_RETURN(NeighborLists lists, Search(snapshot, queries, options));
-  basis.set_exact(lists.is_exact);
-  if (!own_ids.empty()) {
-    lists.LeaveOut(wanted, [&](size_t query, const Neighbor& neighbor) {
-      return snapshot.points(neighbor.ref).ids[neighbor.ref.row] == own_ids[query];
-    });
-  }
-  if (all_in_range) Truncate(lists, basis);
-  return Found{std::move(snapshot), std::move(lists)};
-}
-
-absl::StatusOr<v1::Weighting> ChooseWeighting(const Snapshot& snapshot, const v1::Weighting& asked) {
-  const v1::CollectionSpec& spec = snapshot.schema().spec();
-  return knn::ChooseWeighting(asked, spec.default_weighting(), spec.metric());
-}
-
-absl::StatusOr<ClassWeights> ChooseClassWeights(const Snapshot& snapshot, const v1::ClassifyRequest& request) {
+absl::StatusOr<ClassWeights> ChooseClassWeights(Searcher& searcher, const v1::ClassifyRequest& request) {
   if (request.balanced()) {
     if (!request.class_weights().empty()) return Invalid("give either class_weights or balanced, not both");
-    return BalancedWeights(snapshot);
+    KNN_ASSIGN_OR_RETURN(const LabelCounts counts, searcher.CountLabels());
+    return BalancedWeights(counts);
   }
   ClassWeights weights;
   for (const auto& [label, weight] : request.class_weights()) {
@@ -126,33 +43,34 @@ absl::StatusOr<ClassWeights> ChooseClassWeights(const Snapshot& snapshot, const 
 
 }  // namespace
 
-absl::StatusOr<QueryWork> Answer(const Snapshot& snapshot, const v1::SearchRequest& request,
-                                 v1::SearchResponse& response, const std::function<bool()>& is_cancelled) {
+absl::StatusOr<QueryWork> Answer(Searcher& searcher, const v1::SearchRequest& request, v1::SearchResponse& response,
+                                 const std::function<bool()>& /*is_cancelled*/) {
   KNN_ASSIGN_OR_RETURN(const Found found,
-                       FindNeighbors(snapshot, request, Eligible::kAll, is_cancelled, *response.mutable_basis()));
-  const auto& [searched, lists] = found;
+                       searcher.Find(Question::Of(request, Eligible::kAll), *response.mutable_basis()));
+  const NeighborLists& lists = found.lists;
   if (IsBatch(request.query())) {
-    PackNeighbors(searched, lists, *response.mutable_batch());
+    PackNeighbors(found.sources, lists, *response.mutable_batch());
   } else {
-    ListNeighbors(searched, lists[0], *response.mutable_neighbors());
+    ListNeighbors(found.sources, lists[0], *response.mutable_neighbors());
   }
   return WorkOf(lists);
 }
 
-absl::StatusOr<QueryWork> Answer(const Snapshot& snapshot, const v1::ClassifyRequest& request,
-                                 v1::ClassifyResponse& response, const std::function<bool()>& is_cancelled) {
+absl::StatusOr<QueryWork> Answer(Searcher& searcher, const v1::ClassifyRequest& request, v1::ClassifyResponse& response,
+                                 const std::function<bool()>& /*is_cancelled*/) {
   if (!v1::TieBreak_IsValid(request.tie_break())) {
     return Invalid("tie_break {} is unknown", static_cast<int>(request.tie_break()));
   }
-  KNN_ASSIGN_OR_RETURN(const v1::Weighting weighting, ChooseWeighting(snapshot, request.weighting()));
-  KNN_ASSIGN_OR_RETURN(const ClassWeights class_weights, ChooseClassWeights(snapshot, request));
+  KNN_RETURN_IF_ERROR(CheckWeighting(request.weighting()));
+  KNN_ASSIGN_OR_RETURN(const ClassWeights class_weights, ChooseClassWeights(searcher, request));
   KNN_ASSIGN_OR_RETURN(const Found found,
-                       FindNeighbors(snapshot, request, Eligible::kLabeled, is_cancelled, *response.mutable_basis()));
-  const auto& [searched, lists] = found;
+                       searcher.Find(Question::Of(request, Eligible::kLabeled), *response.mutable_basis()));
+  const NeighborLists& lists = found.lists;
+  KNN_ASSIGN_OR_RETURN(const v1::Weighting weighting, ChooseWeighting(found, request.weighting()));
   v1::ClassificationBatch batch;
-  Classify(searched, lists, weighting, class_weights, request.tie_break(), batch);
+  Classify(found.sources, lists, weighting, class_weights, request.tie_break(), batch);
   if (IsBatch(request.query())) {
-    if (request.include_neighbors()) PackNeighbors(searched, lists, *batch.mutable_neighbors());
+    if (request.include_neighbors()) PackNeighbors(found.sources, lists, *batch.mutable_neighbors());
     *response.mutable_batch() = std::move(batch);
     return WorkOf(lists);
   }
@@ -164,23 +82,24 @@ absl::StatusOr<QueryWork> Answer(const Snapshot& snapshot, const v1::ClassifyReq
   response.set_abstained(response.probabilities().empty());
   if (!response.abstained()) response.set_label(response.probabilities(0).label());
   response.set_tied(batch.tied(0));
-  if (request.include_neighbors()) ListNeighbors(searched, lists[0], *response.mutable_neighbors());
+  if (request.include_neighbors()) ListNeighbors(found.sources, lists[0], *response.mutable_neighbors());
   return WorkOf(lists);
 }
 
-absl::StatusOr<QueryWork> Answer(const Snapshot& snapshot, const v1::RegressRequest& request,
-                                 v1::RegressResponse& response, const std::function<bool()>& is_cancelled) {
+absl::StatusOr<QueryWork> Answer(Searcher& searcher, const v1::RegressRequest& request, v1::RegressResponse& response,
+                                 const std::function<bool()>& is_cancelled) {
   if (!v1::Average_IsValid(request.average())) {
     return Invalid("average {} is unknown", static_cast<int>(request.average()));
   }
-  KNN_ASSIGN_OR_RETURN(const v1::Weighting weighting, ChooseWeighting(snapshot, request.weighting()));
+  KNN_RETURN_IF_ERROR(CheckWeighting(request.weighting()));
   KNN_ASSIGN_OR_RETURN(const Found found,
-                       FindNeighbors(snapshot, request, Eligible::kTargeted, is_cancelled, *response.mutable_basis()));
-  const auto& [searched, lists] = found;
+                       searcher.Find(Question::Of(request, Eligible::kTargeted), *response.mutable_basis()));
+  const NeighborLists& lists = found.lists;
+  KNN_ASSIGN_OR_RETURN(const v1::Weighting weighting, ChooseWeighting(found, request.weighting()));
   v1::RegressionBatch batch;
-  KNN_RETURN_IF_ERROR(Regress(searched, lists, weighting, request.average(), is_cancelled, batch));
+  KNN_RETURN_IF_ERROR(Regress(found.sources, lists, weighting, request.average(), is_cancelled, batch));
   if (IsBatch(request.query())) {
-    if (request.include_neighbors()) PackNeighbors(searched, lists, *batch.mutable_neighbors());
+    if (request.include_neighbors()) PackNeighbors(found.sources, lists, *batch.mutable_neighbors());
     *response.mutable_batch() = std::move(batch);
     return WorkOf(lists);
   }
@@ -189,7 +108,7 @@ absl::StatusOr<QueryWork> Answer(const Snapshot& snapshot, const v1::RegressRequ
     response.mutable_values()->Swap(batch.mutable_values());
     response.mutable_deviations()->Swap(batch.mutable_deviations());
   }
-  if (request.include_neighbors()) ListNeighbors(searched, lists[0], *response.mutable_neighbors());
+  if (request.include_neighbors()) ListNeighbors(found.sources, lists[0], *response.mutable_neighbors());
   return WorkOf(lists);
 }
 

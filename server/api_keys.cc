@@ -21,7 +21,7 @@ constexpr std::string_view kScheme = "Bearer ";
 constexpr auto kReaders =
     std::to_array<std::string_view>({"GetCollection", "ListCollections", "WaitCollection", "GetPoints", "ListPoints",
                                      "Search", "Classify", "Regress", "SearchStream", "ClassifyStream", "RegressStream",
-                                     "BackupCollection", "Evaluate", "Tune", "Diagnose", "MapBoundary"});
+                                     "BackupCollection", "Evaluate", "Tune", "Diagnose", "MapBoundary", "GetCluster"});
 
 }  // namespace
 

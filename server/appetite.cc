@@ -33,18 +33,30 @@ size_t CountQueries(const v1::Features& query) {
   }
 }
 
+bool IsBeyondLimits(size_t queries, size_t k) {
+  return queries > limits::kRowsPerRequest || k > limits::kMaxK || queries * k > limits::kHitsPerRequest;
+}
+
 }  // namespace
 
-size_t BytesToAnswer(const Snapshot& snapshot, const v1::Features& query, size_t k, bool has_filter) {
-  const size_t queries = CountQueries(query);
-  if (queries > limits::kRowsPerRequest || k > limits::kMaxK || queries * k > limits::kHitsPerRequest) return 0;
+size_t BytesToMerge(const Schema& schema, const Question& question, size_t shards) {
+  const size_t queries = CountQueries(*question.query);
+  const size_t k = question.KUnder(schema);
+  return IsBeyondLimits(queries, k) ? 0 : (shards + 1) * queries * k * 2 * kHitBytes;
+}
+
+size_t BytesToAnswer(const Snapshot& snapshot, const Question& question) {
+  const size_t queries = CountQueries(*question.query);
+  const size_t k = question.KUnder(snapshot.schema());
+  if (IsBeyondLimits(queries, k)) return 0;
   size_t id_bytes = 0;
   for (const SegmentView& view : snapshot.views())
     id_bytes = std::max(id_bytes, view.segment().points().ids.text_bytes() / view.segment().size());
   const size_t hits = queries * std::min(k, snapshot.count());
   const size_t values = std::min(queries * snapshot.row_values(), limits::kValuesByIds);
   // A filter may copy an eighth of the points for a batch.
-  return hits * (kHitBytes + 2 * id_bytes) + 8 * values + (has_filter && queries > 1 ? snapshot.bytes() / 8 : 0);
+  return hits * (kHitBytes + 2 * id_bytes) + 8 * values +
+         (question.filter != nullptr && queries > 1 ? snapshot.bytes() / 8 : 0);
 }
 
 }  // namespace knn

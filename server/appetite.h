@@ -4,7 +4,7 @@
 #include <cstddef>
 
 #include "core/search/snapshot.h"
-#include "knn/v1/query_service.pb.h"
+#include "server/question.h"
 
 namespace knn {
 
@@ -13,6 +13,8 @@ inline size_t BytesToHold(const google::protobuf::MessageLite& request) { return
 inline size_t BytesToWrite(const google::protobuf::MessageLite& request) { return 8 * request.ByteSizeLong(); }
 
 // The queries, their neighbours and the reply. What is beyond a limit is not counted, as it will be refused for that.
-size_t BytesToAnswer(const Snapshot& snapshot, const v1::Features& query, size_t k, bool has_filter);
+size_t BytesToAnswer(const Snapshot& snapshot, const Question& question);
+// The same where the neighbours come from so many shards.
+size_t BytesToMerge(const Schema& schema, const Question& question, size_t shards);
 
 }  // namespace knn

@@ -1,6 +1,5 @@
 #include "server/backup_service.h"
 
-#include "core/collection/backup.h"
 #include "core/data/status.h"
 #include "knn/v1/backup_service.grpc.pb.h"
 #include "knn/v1/limits.h"
@@ -11,22 +10,22 @@ namespace {
 using Download = grpc::ServerWriter<v1::BackupCollectionResponse>;
 using Seat = SeatTable::Seat;
 
-absl::Status SendBackup(const Collection& collection, Download& stream, Seat& seat) {
+absl::Status SendBackup(Served& collection, Download& stream, Seat& seat) {
   v1::BackupCollectionResponse message;
   const auto send = [&] {
     return seat.Write(stream, message) ? absl::OkStatus() : absl::CancelledError("the backup was cancelled");
   };
-  const std::shared_ptr<const State> state = collection.state();
   uint64_t byte_count = 0;
-  KNN_RETURN_IF_ERROR(WriteBackup(collection.name(), *state, [&](std::string_view bytes) {
+  const auto sink = [&](std::string_view bytes) {
     for (size_t at = 0; at < bytes.size(); at += limits::kBackupPartBytes) {
       message.mutable_data()->assign(bytes.substr(at, limits::kBackupPartBytes));
       KNN_RETURN_IF_ERROR(send());
     }
     byte_count += bytes.size();
     return absl::OkStatus();
-  }));
-  message.mutable_summary()->set_point_count(state->snapshot.count());
+  };
+  KNN_ASSIGN_OR_RETURN(const uint64_t point_count, collection.Backup(sink));
+  message.mutable_summary()->set_point_count(point_count);
   message.mutable_summary()->set_byte_count(byte_count);
   return send();
 }
@@ -84,9 +83,8 @@ class Backups final : public v1::BackupService::Service {
                                 Download* stream) override {
     constexpr std::string_view kMethod = "BackupCollection";
     return dispatcher_.Stream(kMethod, context, [&](Seat& seat) {
-      return dispatcher_.CallOn(kMethod, context, request->collection(), [&](Collection& found, const IsCancelled&) {
-        return SendBackup(found, *stream, seat);
-      });
+      return dispatcher_.RunOn(kMethod, context, request->collection(),
+                               [&](Served& found, Call&) { return SendBackup(found, *stream, seat); });
     });
   }
 
@@ -95,12 +93,12 @@ class Backups final : public v1::BackupService::Service {
     constexpr std::string_view kMethod = "RestoreCollection";
     return dispatcher_.Stream(kMethod, context, [&](Seat& seat) {
       std::string name;
-      return dispatcher_.Call(kMethod, context, name, [&](const IsCancelled& is_cancelled) {
+      return dispatcher_.Run(kMethod, context, name, [&](Call& call) {
         Upload upload(stream, &seat, context);
         KNN_ASSIGN_OR_RETURN(name, upload.ReadName());
-        const auto restored = dispatcher_.catalog().Restore(name, [&] { return upload.Next(); }, is_cancelled);
-        if (restored.ok()) *response->mutable_collection() = (*restored)->Describe(/*in_full=*/true);
-        return restored.status();
+        const auto next = [&] { return upload.Next(); };
+        KNN_ASSIGN_OR_RETURN(*response->mutable_collection(), dispatcher_.backend().Restore(name, next, call));
+        return absl::OkStatus();
       });
     });
   }

@@ -12,4 +12,20 @@ void SeatCallsAt(SeatTable* table);
 // That of the call that this thread serves, or null.
 SeatTable::Seat* CurrentSeat();
 
+// While this lives, the server and not the client is what the thread's call waits for.
+class Serving {
+ public:
+  Serving() : seat_(CurrentSeat() != nullptr && CurrentSeat()->is_waiting() ? CurrentSeat() : nullptr) {
+    if (seat_ != nullptr) seat_->StopWaiting();
+  }
+  ~Serving() {
+    if (seat_ != nullptr) seat_->StartWaiting();
+  }
+  Serving(const Serving&) = delete;
+  Serving& operator=(const Serving&) = delete;
+
+ private:
+  SeatTable::Seat* seat_;
+};
+
 }  // namespace knn

@@ -7,6 +7,7 @@
 #include "core/data/status.h"
 #include "knn/v1/limits.h"
 #include "server/call_seats.h"
+#include "server/grpc_edge.h"
 
 namespace knn {
 namespace {
@@ -14,9 +15,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using grpc::ServerContext;
 
-// Error text travels in a header, and clients refuse large ones.
-constexpr size_t kMessageBytes = 1000;
 constexpr std::chrono::milliseconds kPoll{1};
+constexpr const char* kTokenHeader = "knn-token";
 
 // Whether a caller has given up. Work asks all the time and from several threads, and gRPC is slow to say, so one of
 // them asks it once in a while.
@@ -42,69 +42,55 @@ class Patience {
   std::atomic<bool> has_run_out_ = false;
 };
 
-// While this lives, the server and not the client is what the thread's call waits for.
-class Serving {
- public:
-  Serving() : seat_(CurrentSeat() != nullptr && CurrentSeat()->is_waiting() ? CurrentSeat() : nullptr) {
-    if (seat_ != nullptr) seat_->StopWaiting();
-  }
-  ~Serving() {
-    if (seat_ != nullptr) seat_->StartWaiting();
-  }
-  Serving(const Serving&) = delete;
-  Serving& operator=(const Serving&) = delete;
-
- private:
-  SeatTable::Seat* seat_;
-};
-
 }  // namespace
 
 absl::Status Dispatcher::CheckKey(std::string_view method, const ServerContext& context) const {
   if (keys_.empty()) return absl::OkStatus();
-  const auto header = context.client_metadata().find("authorization");
-  return keys_.Check(method, header == context.client_metadata().end()
-                                 ? std::string_view()
-                                 : std::string_view(header->second.data(), header->second.size()));
+  return keys_.Check(method, HeaderOf(context, "authorization"));
 }
 
-grpc::Status Dispatcher::Call(std::string_view method, ServerContext* context, const std::string& collection,
-                              absl::FunctionRef<absl::Status(const IsCancelled&)> handle) const {
+grpc::Status Dispatcher::Run(std::string_view method, ServerContext* context, const std::string& collection,
+                             Handle handle) const {
   const Serving serving;
   const Clock::time_point start = Clock::now();
   Patience patience(context, start);
+  Call call{.is_cancelled = [&] { return patience.HasRunOut(); },
+            .deadline = context->deadline(),
+            .token = HeaderOf(*context, kTokenHeader)};
   absl::Status status = CheckKey(method, *context);
-  if (status.ok())
-    status = patience.IsPastDeadline() ? absl::CancelledError() : handle([&] { return patience.HasRunOut(); });
+  if (status.ok()) status = patience.IsPastDeadline() ? absl::CancelledError() : handle(call);
   if (absl::IsCancelled(status) && patience.IsPastDeadline())
     status = absl::DeadlineExceededError("the deadline passed");
+  if (!call.new_token.empty()) context->AddTrailingMetadata(kTokenHeader, call.new_token);
   telemetry_.OnCall(method, collection, status, Clock::now() - start);
-  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message().substr(0, kMessageBytes))};
+  return ToGrpc(status);
 }
 
-grpc::Status Dispatcher::Call(std::string_view method, ServerContext* context, const std::string& collection, Load load,
-                              absl::FunctionRef<absl::Status(const IsCancelled&)> handle) const {
-  return Call(method, context, collection, [&](const IsCancelled& is_cancelled) -> absl::Status {
-    KNN_ASSIGN_OR_RETURN(const Admission::Pass pass, admission_.Admit(load.lane, load.request_bytes, is_cancelled));
-    return handle(is_cancelled);
+grpc::Status Dispatcher::Run(std::string_view method, ServerContext* context, const std::string& collection, Load load,
+                             Handle handle) const {
+  return Run(method, context, collection, [&](Call& call) -> absl::Status {
+    KNN_ASSIGN_OR_RETURN(const Admission::Pass pass,
+                         admission_.Admit(load.lane, load.request_bytes, call.is_cancelled));
+    return handle(call);
   });
 }
 
-grpc::Status Dispatcher::CallOn(std::string_view method, ServerContext* context, const std::string& name,
-                                absl::FunctionRef<absl::Status(Collection&, const IsCancelled&)> handle) const {
+grpc::Status Dispatcher::RunOn(std::string_view method, ServerContext* context, const std::string& name,
+                               absl::FunctionRef<absl::Status(Served&, Call&)> handle) const {
   std::string own_name = name;
-  return Call(method, context, own_name, [&](const IsCancelled& is_cancelled) -> absl::Status {
-    KNN_ASSIGN_OR_RETURN(const std::shared_ptr<Collection> collection, catalog_.Find(name));
+  return Run(method, context, own_name, [&](Call& call) -> absl::Status {
+    KNN_ASSIGN_OR_RETURN(const std::unique_ptr<Served> collection, backend_.Find(name, call));
     own_name = collection->name();
-    return handle(*collection, is_cancelled);
+    return handle(*collection, call);
   });
 }
 
-grpc::Status Dispatcher::CallOn(std::string_view method, ServerContext* context, const std::string& name, Load load,
-                                absl::FunctionRef<absl::Status(Collection&, const IsCancelled&)> handle) const {
-  return CallOn(method, context, name, [&](Collection& found, const IsCancelled& is_cancelled) -> absl::Status {
-    KNN_ASSIGN_OR_RETURN(const Admission::Pass pass, admission_.Admit(load.lane, load.request_bytes, is_cancelled));
-    return handle(found, is_cancelled);
+grpc::Status Dispatcher::RunOn(std::string_view method, ServerContext* context, const std::string& name, Load load,
+                               absl::FunctionRef<absl::Status(Served&)> handle) const {
+  return RunOn(method, context, name, [&](Served& found, Call& call) -> absl::Status {
+    KNN_ASSIGN_OR_RETURN(const Admission::Pass pass,
+                         admission_.Admit(load.lane, load.request_bytes, call.is_cancelled));
+    return handle(found);
   });
 }
 
@@ -117,12 +103,12 @@ grpc::Status Dispatcher::Stream(std::string_view method, ServerContext* context,
                                 absl::FunctionRef<grpc::Status(SeatTable::Seat&)> serve) const {
   // A stranger gets no seat.
   if (absl::Status key = CheckKey(method, *context); !key.ok()) {
-    return Call(method, context, "", [&](const IsCancelled&) { return key; });
+    return Run(method, context, "", [&](Call&) { return key; });
   }
   const Serving serving;
   SeatTable::Seat seat(&admission_.streams(), [context] { context->TryCancel(); });
   if (!seat.has_room()) {
-    return Call(method, context, "", [](const IsCancelled&) {
+    return Run(method, context, "", [](Call&) {
       return Error(absl::StatusCode::kResourceExhausted, "{} streams are open, the limit", limits::kOpenStreams);
     });
   }

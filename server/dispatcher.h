@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "core/collection/catalog.h"
 #include "server/admission.h"
 #include "server/api_keys.h"
+#include "server/backend.h"
 #include "server/telemetry.h"
 
 namespace knn {
@@ -21,26 +21,28 @@ struct Load {
 // What every call passes through, for its key, deadline, turn, status, timing and log. Thread-safe, and cheap to copy.
 class Dispatcher {
  public:
-  // All four must outlive it.
-  Dispatcher(const ApiKeys* keys, Catalog* catalog, Telemetry* telemetry, Admission* admission)
-      : keys_(*keys), catalog_(*catalog), telemetry_(*telemetry), admission_(*admission) {}
+  using Handle = absl::FunctionRef<absl::Status(Call&)>;
 
-  Catalog& catalog() const { return catalog_; }
+  // All four must outlive it.
+  Dispatcher(const ApiKeys* keys, Backend* backend, Telemetry* telemetry, Admission* admission)
+      : keys_(*keys), backend_(*backend), telemetry_(*telemetry), admission_(*admission) {}
+
+  Backend& backend() const { return backend_; }
   Telemetry& telemetry() const { return telemetry_; }
   Admission& admission() const { return admission_; }
 
   // The call is counted under `collection` as it is once `handle` has returned. One whose deadline has passed is
   // not handled. With no `load` it waits in no lane, so a seat or `handle` itself must bound the number of such calls.
-  grpc::Status Call(std::string_view method, grpc::ServerContext* context, const std::string& collection,
-                    absl::FunctionRef<absl::Status(const IsCancelled&)> handle) const;
-  grpc::Status Call(std::string_view method, grpc::ServerContext* context, const std::string& collection, Load load,
-                    absl::FunctionRef<absl::Status(const IsCancelled&)> handle) const;
+  grpc::Status Run(std::string_view method, grpc::ServerContext* context, const std::string& collection,
+                   Handle handle) const;
+  grpc::Status Run(std::string_view method, grpc::ServerContext* context, const std::string& collection, Load load,
+                   Handle handle) const;
 
   // A call on a collection that must exist.
-  grpc::Status CallOn(std::string_view method, grpc::ServerContext* context, const std::string& name,
-                      absl::FunctionRef<absl::Status(Collection&, const IsCancelled&)> handle) const;
-  grpc::Status CallOn(std::string_view method, grpc::ServerContext* context, const std::string& name, Load load,
-                      absl::FunctionRef<absl::Status(Collection&, const IsCancelled&)> handle) const;
+  grpc::Status RunOn(std::string_view method, grpc::ServerContext* context, const std::string& name,
+                     absl::FunctionRef<absl::Status(Served&, Call&)> handle) const;
+  grpc::Status RunOn(std::string_view method, grpc::ServerContext* context, const std::string& name, Load load,
+                     absl::FunctionRef<absl::Status(Served&)> handle) const;
 
   // Passes on the status of a unary call whose reply may be large, which is counted until the client has read it.
   static grpc::Status Reply(grpc::Status status, const google::protobuf::MessageLite& reply);
@@ -53,7 +55,7 @@ class Dispatcher {
   absl::Status CheckKey(std::string_view method, const grpc::ServerContext& context) const;
 
   const ApiKeys& keys_;
-  Catalog& catalog_;
+  Backend& backend_;
   Telemetry& telemetry_;
   Admission& admission_;
 };

@@ -3,8 +3,6 @@
 #include <ctime>
 #include <functional>
 
-#include "knn/v1/limits.h"
-
 namespace knn {
 namespace {
 
@@ -29,12 +27,6 @@ MetricFamily Recalls(std::vector<v1::Collection> collections) {
                        &v1::Collection::measured_recall);
 }
 
-MetricFamily Single(const char* name, const char* help, MetricType type, double value) {
-  prometheus::ClientMetric metric;
-  metric.gauge.value = metric.counter.value = value;
-  return {.name = name, .help = help, .type = type, .metric = {metric}};
-}
-
 MetricFamily Queues(std::span<const Gate> gates) {
   MetricFamily family{
       .name = "knn_calls_waiting", .help = "Calls that wait for their turn.", .type = MetricType::Gauge, .metric = {}};
@@ -48,9 +40,15 @@ MetricFamily Queues(std::span<const Gate> gates) {
 
 }  // namespace
 
+MetricFamily SingleMetric(const char* name, const char* help, MetricType type, double value) {
+  prometheus::ClientMetric metric;
+  metric.gauge.value = metric.counter.value = value;
+  return {.name = name, .help = help, .type = type, .metric = {metric}};
+}
+
 std::vector<MetricFamily> Gauges::Collect() const {
   using v1::Collection;
-  const std::vector<Collection> all = catalog_.List("", limits::kCollections);
+  const std::vector<Collection> all = backend_.ListHeld();
   MemoryBudget& memory = admission_.memory();
   return {
       PerCollection(all, "knn_collection_points", "Points.", &Collection::point_count),
@@ -61,13 +59,14 @@ std::vector<MetricFamily> Gauges::Collect() const {
                     [](const Collection& collection) { return !collection.failure().empty(); }),
       Recalls(all),
       Queues(admission_.gates()),
-      Single("knn_memory_limit_bytes", "The memory limit.", MetricType::Gauge, static_cast<double>(memory.limit())),
-      Single("knn_memory_committed_bytes", "Memory in use or kept free. At the limit, writes are refused.",
-             MetricType::Gauge, static_cast<double>(memory.committed())),
-      Single("process_resident_memory_bytes", "Resident memory.", MetricType::Gauge,
-             static_cast<double>(memory.resident())),
-      Single("process_cpu_seconds_total", "User and system CPU time.", MetricType::Counter,
-             static_cast<double>(std::clock()) / CLOCKS_PER_SEC),
+      SingleMetric("knn_memory_limit_bytes", "The memory limit.", MetricType::Gauge,
+                   static_cast<double>(memory.limit())),
+      SingleMetric("knn_memory_committed_bytes", "Memory in use or kept free. At the limit, writes are refused.",
+                   MetricType::Gauge, static_cast<double>(memory.committed())),
+      SingleMetric("process_resident_memory_bytes", "Resident memory.", MetricType::Gauge,
+                   static_cast<double>(memory.resident())),
+      SingleMetric("process_cpu_seconds_total", "User and system CPU time.", MetricType::Counter,
+                   static_cast<double>(std::clock()) / CLOCKS_PER_SEC),
   };
 }
 

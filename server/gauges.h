@@ -5,8 +5,8 @@
 
 #include <vector>
 
-#include "core/collection/catalog.h"
 #include "server/admission.h"
+#include "server/backend.h"
 
 namespace knn {
 
@@ -14,13 +14,15 @@ namespace knn {
 class Gauges final : public prometheus::Collectable {
  public:
   // Both must outlive the gauges.
-  Gauges(const Catalog* catalog, const Admission* admission) : catalog_(*catalog), admission_(*admission) {}
+  Gauges(const Backend* backend, const Admission* admission) : backend_(*backend), admission_(*admission) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override;
 
  private:
-  const Catalog& catalog_;
+  const Backend& backend_;
   const Admission& admission_;
 };
+
+prometheus::MetricFamily SingleMetric(const char* name, const char* help, prometheus::MetricType type, double value);
 
 }  // namespace knn

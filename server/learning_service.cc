@@ -24,50 +24,58 @@ using grpc::ServerWriter;
 
 constexpr std::chrono::milliseconds kProgressInterval{100};
 
-// The state once the writes so far are in the fit, for work that measures with it.
-absl::StatusOr<std::shared_ptr<const State>> FittedState(Collection& collection, const Job& job) {
-  if (collection.state()->has_stale_fit()) KNN_RETURN_IF_ERROR(collection.Wait([&] { return job.is_cancelled(); }));
-  return collection.state();
+// What a learning call works on.
+struct Subject {
+  Served& collection;
+  const State& state;
+  Call& call;
+};
+
+// Whether the call measures with the collection's own fit, which must then have seen the writes so far.
+bool UsesFit(std::string_view method) {
+  return method != "Evaluate" && method != "Tune" && method != "FitProjection" && method != "MapBoundary";
+}
+
+// A change must not be unwound halfway, and stops by itself.
+absl::Status Steadily(absl::FunctionRef<absl::Status()> change) {
+  absl::Status status;
+  RunUnlessCancelled(nullptr, [&] { status = change(); });
+  return status;
 }
 
 template <typename Request>
-absl::StatusOr<v1::Resampling> Derive(Catalog& catalog, Collection& source, const Request& request, const Job& job) {
+absl::StatusOr<v1::Resampling> Derive(Backend& backend, const Subject& source, const Request& request, const Job& job) {
   if (request.destination().empty()) return Invalid("the new collection has no name; set destination");
-  KNN_RETURN_IF_ERROR(catalog.CheckFree(request.destination()));
-  KNN_ASSIGN_OR_RETURN(const std::shared_ptr<const State> state, FittedState(source, job));
-  KNN_ASSIGN_OR_RETURN(Resampled made, Resample(state->snapshot, request, job.Part(0, 0.9)));
+  KNN_RETURN_IF_ERROR(backend.CheckFree(request.destination()));
+  const State& state = source.state;
+  KNN_ASSIGN_OR_RETURN(Resampled made, Resample(state.snapshot, request, job.Part(0, 0.9)));
   KNN_RETURN_IF_ERROR(job.Part(0.9, 1, "storing").Advance(0, 1));
   Seed seed{.spec = std::move(made.spec),
-            .fit = state->snapshot.space().fit(),
+            .fit = state.snapshot.space().fit(),
             .points = std::move(made.points),
-            .next_id = state->next_id};
-  // The catalogue must not be unwound halfway, and stops by itself.
-  absl::Status created;
-  RunUnlessCancelled(nullptr, [&] {
-    created = catalog.Create(request.destination(), std::move(seed), [&] { return job.is_cancelled(); }).status();
-  });
-  KNN_RETURN_IF_ERROR(created);
+            .next_id = state.next_id};
+  KNN_RETURN_IF_ERROR(
+      Steadily([&] { return backend.Create(request.destination(), std::move(seed), source.call).status(); }));
   made.report.set_destination(request.destination());
   return std::move(made.report);
 }
 
-absl::StatusOr<v1::ProjectionReport> SetProjection(Collection& collection, const v1::FitProjectionRequest& request,
+absl::StatusOr<v1::ProjectionReport> SetProjection(const Subject& subject, const v1::FitProjectionRequest& request,
                                                    const Job& job) {
   if (request.steps().empty() != request.remove()) return Invalid("give either steps or remove");
-  const std::shared_ptr<const Snapshot> snapshot = collection.snapshot();
+  const Snapshot& snapshot = subject.state.snapshot;
   Projected projected;
   if (!request.remove()) {
-    KNN_ASSIGN_OR_RETURN(projected, FitProjection(*snapshot, request, job.Part(0, 0.8)));
-  } else if (!snapshot->space().fit().has_projection()) {
+    KNN_ASSIGN_OR_RETURN(projected, FitProjection(snapshot, request, job.Part(0, 0.8)));
+  } else if (!snapshot.space().fit().has_projection()) {
     return absl::FailedPreconditionError("the collection has no projection");
   }
   KNN_RETURN_IF_ERROR(job.Part(0.8, 1, "rebuilding").Advance(0, 1));
-  KNN_RETURN_IF_ERROR(collection.ReplaceFit(snapshot->schema(), projected.fit, [&] { return job.is_cancelled(); }));
+  KNN_RETURN_IF_ERROR(Steadily([&] { return subject.collection.ReplaceFit(snapshot.schema(), projected.fit); }));
   return std::move(projected.report);
 }
 
-absl::StatusOr<size_t> StoreLabels(Collection& collection, const v1::PredictedLabels& predictions, double least,
-                                   const Job& job) {
+absl::StatusOr<size_t> StoreLabels(Served& collection, const v1::PredictedLabels& predictions, double least) {
   v1::UpdatePointsRequest request;
   for (int i = 0; i < predictions.ids_size(); ++i) {
     if (predictions.labels(i).empty() || predictions.confidences(i) < least) continue;
@@ -77,27 +85,26 @@ absl::StatusOr<size_t> StoreLabels(Collection& collection, const v1::PredictedLa
     (*update.mutable_attributes())[marks::kPredicted].set_number(predictions.confidences(i));
   }
   if (request.updates().empty()) return 0;
-  return collection.UpdateUnlabeled(request, [&] { return job.is_cancelled(); });
+  return collection.UpdateUnlabeled(request);
 }
 
-absl::StatusOr<v1::LabelFilling> Fill(Collection& collection, const v1::FillLabelsRequest& request, const Job& job,
+absl::StatusOr<v1::LabelFilling> Fill(const Subject& subject, const v1::FillLabelsRequest& request, const Job& job,
                                       absl::FunctionRef<bool(const v1::FillLabelsResponse&)> send) {
   if (!(request.store_from() >= 0 && request.store_from() <= 1)) {
     return Invalid("store_from is {}; expected 0 to 1", request.store_from());
   }
-  KNN_ASSIGN_OR_RETURN(const std::shared_ptr<const State> state, FittedState(collection, job));
   v1::LabelFilling result;
   const auto take = [&](v1::PredictedLabels& predictions) -> absl::Status {
     result.set_unlabeled_count(result.unlabeled_count() + predictions.ids_size());
     if (request.has_store_from()) {
-      KNN_ASSIGN_OR_RETURN(const size_t stored, StoreLabels(collection, predictions, request.store_from(), job));
+      KNN_ASSIGN_OR_RETURN(const size_t stored, StoreLabels(subject.collection, predictions, request.store_from()));
       result.set_stored_count(result.stored_count() + stored);
     }
     v1::FillLabelsResponse message;
     message.mutable_predictions()->Swap(&predictions);
     return send(message) ? absl::OkStatus() : absl::CancelledError("the call was cancelled");
   };
-  KNN_RETURN_IF_ERROR(PredictLabels(state->snapshot, request, job, take));
+  KNN_RETURN_IF_ERROR(PredictLabels(subject.state.snapshot, request, job, take));
   return result;
 }
 
@@ -107,14 +114,15 @@ class Learning final : public v1::LearningService::Service {
 
   grpc::Status Evaluate(ServerContext* context, const v1::EvaluateRequest* request,
                         ServerWriter<v1::EvaluateResponse>* stream) override {
-    return Run("Evaluate", context, request->collection(), *stream,
-               [&](Collection& found, const Job& job) { return knn::Evaluate(*found.snapshot(), *request, job); });
+    return Run("Evaluate", context, request->collection(), *stream, [&](const Subject& found, const Job& job) {
+      return knn::Evaluate(found.state.snapshot, *request, job);
+    });
   }
 
   grpc::Status Tune(ServerContext* context, const v1::TuneRequest* request,
                     ServerWriter<v1::TuneResponse>* stream) override {
     return Run("Tune", context, request->collection(), *stream,
-               [&](Collection& found, const Job& job) { return knn::Tune(*found.snapshot(), *request, job); });
+               [&](const Subject& found, const Job& job) { return knn::Tune(found.state.snapshot, *request, job); });
   }
 
   grpc::Status Condense(ServerContext* context, const v1::CondenseRequest* request,
@@ -135,16 +143,13 @@ class Learning final : public v1::LearningService::Service {
   grpc::Status FitProjection(ServerContext* context, const v1::FitProjectionRequest* request,
                              ServerWriter<v1::FitProjectionResponse>* stream) override {
     return Run("FitProjection", context, request->collection(), *stream,
-               [&](Collection& found, const Job& job) { return SetProjection(found, *request, job); });
+               [&](const Subject& found, const Job& job) { return SetProjection(found, *request, job); });
   }
 
   grpc::Status Diagnose(ServerContext* context, const v1::DiagnoseRequest* request,
                         ServerWriter<v1::DiagnoseResponse>* stream) override {
     return Run("Diagnose", context, request->collection(), *stream,
-               [&](Collection& found, const Job& job) -> absl::StatusOr<v1::Diagnosis> {
-                 KNN_ASSIGN_OR_RETURN(const std::shared_ptr<const State> state, FittedState(found, job));
-                 return knn::Diagnose(state->snapshot, job);
-               });
+               [&](const Subject& found, const Job& job) { return knn::Diagnose(found.state.snapshot, job); });
   }
 
   grpc::Status FillLabels(ServerContext* context, const v1::FillLabelsRequest* request,
@@ -152,26 +157,28 @@ class Learning final : public v1::LearningService::Service {
     return dispatcher_.Stream("FillLabels", context, [&](Seat& seat) {
       const auto send = [&](const v1::FillLabelsResponse& message) { return seat.Write(*stream, message); };
       return RunIn(seat, "FillLabels", context, request->collection(), *stream,
-                   [&](Collection& found, const Job& job) { return Fill(found, *request, job, send); });
+                   [&](const Subject& found, const Job& job) { return Fill(found, *request, job, send); });
     });
   }
 
   grpc::Status MapBoundary(ServerContext* context, const v1::MapBoundaryRequest* request,
                            ServerWriter<v1::MapBoundaryResponse>* stream) override {
-    return Run("MapBoundary", context, request->collection(), *stream,
-               [&](Collection& found, const Job& job) { return knn::MapBoundary(*found.snapshot(), *request, job); });
+    return Run("MapBoundary", context, request->collection(), *stream, [&](const Subject& found, const Job& job) {
+      return knn::MapBoundary(found.state.snapshot, *request, job);
+    });
   }
 
  private:
   using Seat = SeatTable::Seat;
   using Send = absl::FunctionRef<void(const v1::JobProgress&)>;
-  using Work = absl::FunctionRef<absl::Status(Collection&, const Job&)>;
+  using Work = absl::FunctionRef<absl::Status(const Subject&, const Job&)>;
 
   template <typename Request, typename Response>
   grpc::Status RunDerive(std::string_view method, ServerContext* context, const Request& request,
                          ServerWriter<Response>& stream) {
-    return Run(method, context, request.collection(), stream,
-               [&](Collection& found, const Job& job) { return Derive(dispatcher_.catalog(), found, request, job); });
+    return Run(method, context, request.collection(), stream, [&](const Subject& found, const Job& job) {
+      return Derive(dispatcher_.backend(), found, request, job);
+    });
   }
 
   // `work(collection, job)` returns the result.
@@ -190,7 +197,7 @@ class Learning final : public v1::LearningService::Service {
       *message.mutable_progress() = progress;
       seat.Write(stream, message);  // The job hears of a client that has gone when it next asks.
     };
-    return Serve(method, context, name, send, [&](Collection& found, const Job& job) -> absl::Status {
+    return Serve(method, context, name, send, [&](const Subject& found, const Job& job) -> absl::Status {
       KNN_ASSIGN_OR_RETURN(auto result, work(found, job));
       message.mutable_result()->Swap(&result);
       return seat.Write(stream, message) ? absl::OkStatus() : absl::CancelledError("the call was cancelled");
@@ -198,36 +205,39 @@ class Learning final : public v1::LearningService::Service {
   }
 
   grpc::Status Serve(std::string_view method, ServerContext* context, const std::string& name, Send send, Work work) {
-    return dispatcher_.CallOn(
-        method, context, name, [&](Collection& found, const IsCancelled& is_cancelled) -> absl::Status {
-          const size_t others = running_++;
-          const absl::Cleanup leave = [&] { --running_; };
-          if (others >= limits::kLearningCalls) {
-            return Error(absl::StatusCode::kResourceExhausted, "{} learning calls are running, the limit",
-                         limits::kLearningCalls);
-          }
-          Loan loan(&dispatcher_.admission().memory(), method, *found.snapshot());
-          KNN_RETURN_IF_ERROR(loan.status());
-          const IsCancelled must_stop = [&] { return is_cancelled() || loan.IsCalledIn(); };
-          Clock::time_point due;
-          v1::JobProgress progress;
-          const auto report = [&](const std::string& stage, double done) {
-            if (Clock::now() < due) return;
-            progress.set_stage(stage);
-            progress.set_done(std::max(done, progress.done()));
-            send(progress);
-            due = Clock::now() + kProgressInterval;
-          };
-          report("starting", 0);
-          absl::Status status = absl::CancelledError("the call was cancelled");
-          RunSparingACore(
-              [&] { RunUnlessCancelled(must_stop, [&] { status = work(found, Job(report, must_stop)); }); });
-          ReleaseFreeMemory();
-          if (!absl::IsCancelled(status) || !loan.was_called_in()) return status;
-          return absl::ResourceExhaustedError(
-              "the call was stopped, as the server ran short of memory; raise --memory-limit, or learn from fewer "
-              "points");
-        });
+    return dispatcher_.RunOn(method, context, name, [&](Served& found, Call& call) -> absl::Status {
+      const size_t others = running_++;
+      const absl::Cleanup leave = [&] { --running_; };
+      if (others >= limits::kLearningCalls) {
+        return Error(absl::StatusCode::kResourceExhausted, "{} learning calls are running, the limit",
+                     limits::kLearningCalls);
+      }
+      KNN_ASSIGN_OR_RETURN(const std::shared_ptr<const State> state, found.Whole(UsesFit(method)));
+      Loan loan(&dispatcher_.admission().memory(), method, state->snapshot);
+      KNN_RETURN_IF_ERROR(loan.status());
+      const IsCancelled has_gone = call.is_cancelled;
+      const IsCancelled& must_stop = call.is_cancelled = [&] { return has_gone() || loan.IsCalledIn(); };
+      const absl::Cleanup end_loan = [&] { call.is_cancelled = has_gone; };
+      Clock::time_point due;
+      v1::JobProgress progress;
+      const auto report = [&](const std::string& stage, double done) {
+        if (Clock::now() < due) return;
+        progress.set_stage(stage);
+        progress.set_done(std::max(done, progress.done()));
+        send(progress);
+        due = Clock::now() + kProgressInterval;
+      };
+      report("starting", 0);
+      absl::Status status = absl::CancelledError("the call was cancelled");
+      RunSparingACore([&] {
+        RunUnlessCancelled(must_stop, [&] { status = work({found, *state, call}, Job(report, must_stop)); });
+      });
+      ReleaseFreeMemory();
+      if (!absl::IsCancelled(status) || !loan.was_called_in()) return status;
+      return absl::ResourceExhaustedError(
+          "the call was stopped, as the server ran short of memory; raise --memory-limit, or learn from fewer "
+          "points");
+    });
   }
 
   Dispatcher dispatcher_;

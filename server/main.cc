@@ -64,6 +64,26 @@ std::string DescribeMisuse(const CLI::App* app, const CLI::Error& error) {
   return "knnd: " + text + "; see knnd --help\n";
 }
 
+void AddClusterFlags(CLI::App& app, cluster::Options& options) {
+  CLI::Option* const urls =
+      app.add_option("--cluster", options.urls, "Join the cluster on these NATS servers")
+          ->type_name("URL,...")
+          ->check([](const std::string& given) { return given.empty() ? "there is no URL" : ""; });
+  const auto add = [&](const char* flag, auto& value, const char* type, const char* help) {
+    return app.add_option(flag, value, help)->type_name(type)->needs(urls);
+  };
+  add("--cluster-key", options.key_file, "FILE", "The key that the nodes show to NATS and to each other");
+  add("--cluster-tls-ca", options.tls_ca, "FILE", "Use TLS to NATS and between nodes, trusting these authorities");
+  add("--cluster-tls-cert", options.tls_cert, "FILE", "This node's certificate chain for that");
+  add("--cluster-tls-key", options.tls_key, "FILE", "Its private key");
+  add("--node", options.node, "NAME", "This node's name; by default that of its first start, or the host's");
+  add("--peer-listen", options.peer_listen, "HOST:PORT", "The address that serves the other nodes");
+  add("--peer-address", options.peer_address, "HOST:PORT", "Where they reach it, if that differs");
+  add("--log-copies", options.log_copies, "N", "The NATS servers that keep each new log")->check(CLI::Range(1, 5));
+  add("--log-bytes", options.log_bytes, "SIZE", "A shard's log is trimmed once it is larger")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""));
+}
+
 int Run(int argc, char** argv) {
   ServerOptions options;
   size_t threads = UsableCores();
@@ -106,6 +126,7 @@ int Run(int argc, char** argv) {
   add_file("--tls-key", options.security.tls_key, "Its private key");
   add_file("--tls-client-ca", options.security.tls_client_ca,
            "Admit only clients with a certificate from these authorities");
+  AddClusterFlags(app, options.cluster);
   AddVariables(app);
   // It has no variable, which would keep the server from ever starting.
   bool repair = false;

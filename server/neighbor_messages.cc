@@ -22,23 +22,23 @@ T* Allot(google::protobuf::RepeatedField<T>& field, size_t count) {
 
 }  // namespace
 
-void ListNeighbors(const Snapshot& snapshot, std::span<const Neighbor> neighbors,
+void ListNeighbors(const Sources& sources, std::span<const Neighbor> neighbors,
                    google::protobuf::RepeatedPtrField<v1::Neighbor>& out) {
   out.Reserve(neighbors.size());
   for (const auto [distance, ref] : neighbors) {
     v1::Neighbor& neighbor = *out.Add();
-    neighbor.mutable_id()->assign(snapshot.points(ref).ids[ref.row]);
+    neighbor.mutable_id()->assign(sources.points(ref).ids[ref.row]);
     neighbor.set_distance(distance);
   }
 }
 
-void PackNeighbors(const Snapshot& snapshot, const NeighborLists& lists, v1::NeighborBatch& out) {
+void PackNeighbors(const Sources& sources, const NeighborLists& lists, v1::NeighborBatch& out) {
   uint32_t* const counts = Allot(*out.mutable_counts(), lists.size());
   for (size_t query = 0; query < lists.size(); ++query) counts[query] = lists[query].size();
   const std::span<const Neighbor> hits = lists.neighbors;
-  std::vector<const TextColumn*> ids;
-  for (const SegmentView& view : snapshot.views()) ids.push_back(&view.segment().points().ids);
-  const auto id_of = [ids = ids.data(), hits](size_t hit) { return (*ids[hits[hit].ref.source])[hits[hit].ref.row]; };
+  const auto id_of = [all = sources.all().data(), hits](size_t hit) {
+    return all[hits[hit].ref.source]->ids[hits[hit].ref.row];
+  };
 
   // Calls `body(part, first hit, end)` for each part, on all cores.
   const size_t parts = (hits.size() + kPartHits - 1) / kPartHits;
@@ -65,10 +65,10 @@ void PackNeighbors(const Snapshot& snapshot, const NeighborLists& lists, v1::Nei
   out.mutable_ids()->resize(first_bytes.back());
   char* const text = out.mutable_ids()->data();
   for_each_part([&](size_t part, size_t first, size_t end) {
-    std::array<const char*, kPartHits> sources;
-    for (size_t hit = first; hit < end; ++hit) Prefetch(sources[hit - first] = id_of(hit).data());
+    std::array<const char*, kPartHits> texts;
+    for (size_t hit = first; hit < end; ++hit) Prefetch(texts[hit - first] = id_of(hit).data());
     char* next = text + first_bytes[part];
-    for (size_t hit = first; hit < end; next += lengths[hit++]) CopyShort(sources[hit - first], lengths[hit], next);
+    for (size_t hit = first; hit < end; next += lengths[hit++]) CopyShort(texts[hit - first], lengths[hit], next);
   });
 }
 

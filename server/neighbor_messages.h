@@ -4,14 +4,15 @@
 #include <span>
 
 #include "core/search/search.h"
+#include "core/search/sources.h"
 #include "knn/v1/query_service.pb.h"
 
 namespace knn {
 
-void ListNeighbors(const Snapshot& snapshot, std::span<const Neighbor> neighbors,
+void ListNeighbors(const Sources& sources, std::span<const Neighbor> neighbors,
                    google::protobuf::RepeatedPtrField<v1::Neighbor>& out);
 
 // `out` must be empty.
-void PackNeighbors(const Snapshot& snapshot, const NeighborLists& lists, v1::NeighborBatch& out);
+void PackNeighbors(const Sources& sources, const NeighborLists& lists, v1::NeighborBatch& out);
 
 }  // namespace knn

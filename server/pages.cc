@@ -1,7 +1,9 @@
 #include "server/pages.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/escaping.h"
 #include "core/data/point_messages.h"
@@ -57,9 +59,13 @@ class Room {
 
 }  // namespace
 
-absl::Status GetPoints(const Snapshot& snapshot, const v1::GetPointsRequest& request, v1::GetPointsResponse& response) {
+absl::Status CheckIds(const v1::GetPointsRequest& request) {
   if (request.ids().empty()) return Invalid("no ids were given");
-  KNN_RETURN_IF_ERROR(CheckCount("the number of ids", request.ids_size(), limits::kRowsPerRequest));
+  return CheckCount("the number of ids", request.ids_size(), limits::kRowsPerRequest);
+}
+
+absl::Status GetPoints(const Snapshot& snapshot, const v1::GetPointsRequest& request, v1::GetPointsResponse& response) {
+  KNN_RETURN_IF_ERROR(CheckIds(request));
   Room room;
   for (const std::string& id : request.ids()) {
     const std::optional<RowRef> ref = snapshot.Find(id);
@@ -88,10 +94,51 @@ absl::Status ListPoints(Snapshot snapshot, const v1::ListPointsRequest& request,
   return absl::OkStatus();
 }
 
-absl::Status ListCollections(const Catalog& catalog, const v1::ListCollectionsRequest& request,
-                             v1::ListCollectionsResponse& response) {
+void JoinPoints(const v1::GetPointsRequest& request, std::span<const size_t> part_of_id,
+                std::span<v1::GetPointsResponse> parts, v1::GetPointsResponse& response) {
+  std::vector<std::pair<int, int>> used(parts.size());  // Of each part's points, and of its missing ids.
+  Room room;
+  for (size_t row = 0; const std::string& id : request.ids()) {
+    v1::GetPointsResponse& part = parts[part_of_id[row]];
+    auto& [found, missing] = used[part_of_id[row++]];
+    if (found < part.points_size() && part.points(found).id() == id) {
+      if (!room.Take(part.points(found).ByteSizeLong())) break;
+      *response.add_points() = std::move(*part.mutable_points(found++));
+    } else {
+      if (missing++ == part.missing_ids_size() || !room.Take(id.size())) break;
+      response.add_missing_ids(id);
+    }
+  }
+  response.set_remaining_count(request.ids_size() - response.points_size() - response.missing_ids_size());
+}
+
+absl::Status JoinPages(const v1::ListPointsRequest& request, std::span<v1::ListPointsResponse> parts,
+                       v1::ListPointsResponse& response) {
   KNN_ASSIGN_OR_RETURN(const Page page, ReadPage(request));
-  for (v1::Collection& collection : catalog.List(page.first, page.size + 1)) {
+  // A null point is where some part was cut, and so where the page must end at the latest.
+  std::vector<std::pair<std::string, v1::Point*>> entries;
+  for (v1::ListPointsResponse& part : parts) {
+    for (v1::Point& point : *part.mutable_points()) entries.emplace_back(point.id(), &point);
+    if (!part.next_page_token().empty())
+      absl::WebSafeBase64Unescape(part.next_page_token(), &entries.emplace_back().first);
+  }
+  std::ranges::sort(entries, {}, &std::pair<std::string, v1::Point*>::first);
+  Room room;
+  for (const auto& [id, point] : entries) {
+    if (point == nullptr || std::cmp_equal(response.points_size(), page.size) || !room.Take(point->ByteSizeLong())) {
+      response.set_next_page_token(TokenFor(id));
+      break;
+    }
+    *response.add_points() = std::move(*point);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ListCollections(Backend& backend, const v1::ListCollectionsRequest& request,
+                             v1::ListCollectionsResponse& response, Call& call) {
+  KNN_ASSIGN_OR_RETURN(const Page page, ReadPage(request));
+  KNN_ASSIGN_OR_RETURN(std::vector<v1::Collection> collections, backend.List(page.first, page.size + 1, call));
+  for (v1::Collection& collection : collections) {
     if (std::cmp_equal(response.collections_size(), page.size)) {
       response.set_next_page_token(TokenFor(collection.name()));
     } else {

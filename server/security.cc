@@ -19,19 +19,6 @@ namespace {
 
 using TlsOptions = grpc::SslServerCredentialsOptions;
 
-// Each file is read once, as it may be a pipe. What is not a path may be the secret itself, so an error leaves it out.
-absl::StatusOr<std::string> Read(std::string_view flag, const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  file.peek();  // A folder opens, and fails only here.
-  if (!file) {
-    return Invalid("{} takes the path of a file, and cannot read the one given: {}", flag,
-                   std::generic_category().message(errno));
-  }
-  std::ostringstream text;
-  text << file.rdbuf();
-  return std::move(text).str();
-}
-
 template <typename T, auto kFree>
 using Owned = std::unique_ptr<T, std::integral_constant<decltype(kFree), kFree>>;
 
@@ -84,9 +71,21 @@ absl::Status CheckPem(const SecurityOptions& options, const TlsOptions& tls) {
 
 }  // namespace
 
+absl::StatusOr<std::string> ReadSecret(std::string_view flag, const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  file.peek();  // A folder opens, and fails only here.
+  if (!file) {
+    return Invalid("{} takes the path of a file, and cannot read the one given: {}", flag,
+                   std::generic_category().message(errno));
+  }
+  std::ostringstream text;
+  text << file.rdbuf();
+  return std::move(text).str();
+}
+
 absl::StatusOr<ApiKeys> LoadApiKeys(const SecurityOptions& options) {
   if (options.api_keys.empty()) return ApiKeys();
-  KNN_ASSIGN_OR_RETURN(const std::string text, Read("--api-keys", options.api_keys));
+  KNN_ASSIGN_OR_RETURN(const std::string text, ReadSecret("--api-keys", options.api_keys));
   absl::StatusOr<ApiKeys> keys = ApiKeys::Parse(text);
   return keys.ok() ? std::move(keys) : At("--api-keys " + Quote(options.api_keys), keys.status());
 }
@@ -98,10 +97,10 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> LoadCredentials(const S
   TlsOptions tls(options.tls_client_ca.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
                                                : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
   auto& own = tls.pem_key_cert_pairs.emplace_back();
-  KNN_ASSIGN_OR_RETURN(own.cert_chain, Read("--tls-cert", options.tls_cert));
-  KNN_ASSIGN_OR_RETURN(own.private_key, Read("--tls-key", options.tls_key));
+  KNN_ASSIGN_OR_RETURN(own.cert_chain, ReadSecret("--tls-cert", options.tls_cert));
+  KNN_ASSIGN_OR_RETURN(own.private_key, ReadSecret("--tls-key", options.tls_key));
   if (!options.tls_client_ca.empty()) {
-    KNN_ASSIGN_OR_RETURN(tls.pem_root_certs, Read("--tls-client-ca", options.tls_client_ca));
+    KNN_ASSIGN_OR_RETURN(tls.pem_root_certs, ReadSecret("--tls-client-ca", options.tls_client_ca));
   }
   KNN_RETURN_IF_ERROR(CheckPem(options, tls));
   return grpc::SslServerCredentials(tls);

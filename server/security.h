@@ -23,6 +23,9 @@ struct SecurityOptions {
   std::string tls_client_ca;
 };
 
+// Each file is read once, as it may be a pipe. What is not a path may be the secret itself, so an error leaves it out.
+absl::StatusOr<std::string> ReadSecret(std::string_view flag, const std::string& path);
+
 // An error names the flag at fault.
 absl::StatusOr<ApiKeys> LoadApiKeys(const SecurityOptions& options);
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> LoadCredentials(const SecurityOptions& options);

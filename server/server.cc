@@ -9,8 +9,10 @@
 #include <prometheus/exposer.h>
 
 #include <chrono>
+#include <filesystem>
 #include <memory>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/synchronization/mutex.h"
 #include "core/data/status.h"
 #include "core/metric/kernels.h"
@@ -18,65 +20,45 @@
 #include "core/store/rocks_store.h"
 #include "knn/v1/limits.h"
 #include "server/call_seats.h"
+#include "server/cluster/cluster.h"
 #include "server/endpoint.h"
 #include "server/gauges.h"
+#include "server/grpc_edge.h"
 #include "server/log.h"
 #include "server/services.h"
+#include "server/single_server.h"
 
 namespace knn {
 namespace {
 
-// In milliseconds, how long a connection may take over its handshake, stay with no call, and stay silent during one
-// before it is pinged; and how long it then has to answer.
-constexpr int kHandshakeLimit = 20'000;
-constexpr int kIdleConnectionLimit = 600'000;
-constexpr int kPingAfter = 60'000;
-constexpr int kPingLimit = 20'000;
 // gRPC's buffers get this part of the memory limit. Beyond it, gRPC slows senders and then refuses their calls.
 constexpr size_t kBuffersPart = 8;
 constexpr std::chrono::seconds kStopGrace{3};
 
-absl::Status CannotListen(const Endpoint& endpoint, std::string_view flag) {
-  return Error(absl::StatusCode::kUnavailable,
-               "cannot listen on {}: the port is in use, or the address is not this machine's; choose another with {}",
-               endpoint.ToString(), flag);
-}
-
-// Each of these two sets the endpoint's port to the one that it got.
-absl::StatusOr<std::unique_ptr<grpc::Server>> StartGrpc(Endpoint& endpoint,
-                                                        const std::shared_ptr<grpc::ServerCredentials>& credentials,
-                                                        const std::vector<std::shared_ptr<grpc::Service>>& services,
-                                                        Admission& admission) {
+// For the whole process, before any server starts.
+void PrepareGrpc(Admission& admission) {
   // Debian builds Abseil with its deadlock detector on, which slows each of gRPC's locks.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   gpr_set_log_function([](gpr_log_func_args* entry) {
     Log(entry->severity == GPR_LOG_SEVERITY_ERROR ? LogLevel::kWarning : LogLevel::kDebug, "grpc",
         {{"message", std::string_view(entry->message)}});
   });
+  SeatCallsAt(&admission.calls());
+}
+
+// Each of these two sets the endpoint's port to the one that it got.
+absl::StatusOr<std::unique_ptr<grpc::Server>> StartApi(Endpoint& endpoint,
+                                                       const std::shared_ptr<grpc::ServerCredentials>& credentials,
+                                                       const std::vector<std::shared_ptr<grpc::Service>>& services,
+                                                       size_t memory_limit) {
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-
-  SeatCallsAt(&admission.calls());
-
   grpc::ServerBuilder builder;
-  int port = 0;
-  builder.AddListeningPort(endpoint.ToString(), credentials, &port);
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // Or a second server would silently share the port.
-  builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
-  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, kHandshakeLimit);
-  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, kIdleConnectionLimit);
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kPingAfter);
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingLimit);
   builder.SetMaxReceiveMessageSize(limits::kRequestBytes);
   builder.SetResourceQuota(
-      grpc::ResourceQuota().SetMaxThreads(limits::kConcurrentCalls).Resize(admission.memory().limit() / kBuffersPart));
-  // With the default of 2, threads are started and ended all the time under load.
-  builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 16);
+      grpc::ResourceQuota().SetMaxThreads(limits::kConcurrentCalls).Resize(memory_limit / kBuffersPart));
   for (const auto& service : services) builder.RegisterService(service.get());
-  std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
-  if (!server || port == 0) return CannotListen(endpoint, "--listen");
-  endpoint.port = port;
-  return server;
+  return StartGrpc(builder, endpoint, "--listen", credentials);
 }
 
 absl::StatusOr<std::unique_ptr<prometheus::Exposer>> StartExposer(Endpoint& endpoint) {
@@ -89,6 +71,20 @@ absl::StatusOr<std::unique_ptr<prometheus::Exposer>> StartExposer(Endpoint& endp
   } catch (const std::exception&) {
     return CannotListen(endpoint, "--metrics-listen");
   }
+}
+
+// A node of a cluster keeps its replicas in a folder of their own. Neither kind of server would show the other's data.
+absl::StatusOr<std::unique_ptr<Store>> OpenStore(const ServerOptions& options) {
+  const std::filesystem::path replicas = std::filesystem::path(options.data_dir) / "cluster";
+  KNN_ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenRocksStore(options.data_dir));
+  if (options.cluster.urls.empty()) {
+    if (std::error_code error; !std::filesystem::exists(replicas, error)) return store;
+    return Invalid("the data folder is that of a node of a cluster; give --cluster, or another --data-dir");
+  }
+  KNN_ASSIGN_OR_RETURN(const std::vector<std::string> databases, store->List());
+  if (databases.empty()) return OpenRocksStore(replicas);
+  return Invalid(
+      "the data folder has a single server's collections; give another --data-dir, and move them by backups");
 }
 
 }  // namespace
@@ -111,21 +107,37 @@ absl::Status Serve(const ServerOptions& options, const IsCancelled& is_stopping,
   }
 
   Telemetry telemetry;
-  KNN_ASSIGN_OR_RETURN(const std::unique_ptr<Store> store, OpenRocksStore(options.data_dir));
+  KNN_ASSIGN_OR_RETURN(const std::unique_ptr<Store> store, OpenStore(options));
   MemoryBudget memory(options.memory_limit, ResidentBytes);
-  absl::StatusOr<std::unique_ptr<Catalog>> opened;
-  if (!RunUnlessCancelled(is_stopping, [&] { opened = Catalog::Open(store.get(), {.memory = &memory}, &telemetry); }))
-    return absl::OkStatus();
-  KNN_ASSIGN_OR_RETURN(const std::unique_ptr<Catalog> catalog, std::move(opened));
   Admission admission(ThreadCount(), &memory);
-  const auto services = MakeServices(&keys, catalog.get(), &telemetry, &admission);
-  const auto gauges = std::make_shared<Gauges>(catalog.get(), &admission);
+  PrepareGrpc(admission);
+  std::shared_ptr<Backend> backend;
+  std::shared_ptr<cluster::Cluster> cluster;
+  if (options.cluster.urls.empty()) {
+    absl::StatusOr<std::unique_ptr<Catalog>> opened;
+    if (!RunUnlessCancelled(is_stopping, [&] { opened = Catalog::Open(store.get(), {.memory = &memory}, &telemetry); }))
+      return absl::OkStatus();
+    KNN_RETURN_IF_ERROR(opened.status());
+    backend = MakeSingleServer(*std::move(opened), &memory);
+  } else {
+    KNN_ASSIGN_OR_RETURN(
+        cluster, cluster::Cluster::Join(options.cluster, store.get(), {.memory = &memory}, &telemetry, is_stopping));
+    backend = cluster;
+  }
+  const auto services = MakeServices(Dispatcher(&keys, backend.get(), &telemetry, &admission), cluster.get());
+  const auto gauges = std::make_shared<Gauges>(backend.get(), &admission);
 
   KNN_ASSIGN_OR_RETURN(const std::unique_ptr<grpc::Server> server,
-                       StartGrpc(endpoint, credentials, services, admission));
+                       StartApi(endpoint, credentials, services, memory.limit()));
+  if (cluster)
+    cluster->ReportReadiness([&](bool is_ready) { server->GetHealthCheckService()->SetServingStatus(is_ready); });
+  const absl::Cleanup stop_reporting = [&] {
+    if (cluster) cluster->ReportReadiness(nullptr);
+  };
   KNN_ASSIGN_OR_RETURN(const std::unique_ptr<prometheus::Exposer> exposer, StartExposer(metrics_endpoint));
   exposer->RegisterCollectable(telemetry.registry());
   exposer->RegisterCollectable(gauges);
+  if (cluster) exposer->RegisterCollectable(cluster);
   Log(LogLevel::kInfo, "listening",
       {{"address", endpoint.ToString()},
        {"metrics_address", metrics_endpoint.ToString()},

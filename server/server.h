@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "core/parallel/cancellation.h"
+#include "server/cluster/options.h"
 #include "server/machine.h"
 #include "server/security.h"
 
@@ -17,6 +18,7 @@ struct ServerOptions {
   std::string metrics_listen = "127.0.0.1:7561";
   size_t memory_limit = UsableMemory();
   SecurityOptions security;
+  cluster::Options cluster;
   // Serve on an address other than loopback with no keys and no client certificates, so that anyone who can reach it
   // can read and delete everything.
   bool allow_anonymous = false;

@@ -1,6 +1,5 @@
 #include "server/services.h"
 
-#include "core/data/allocator.h"
 #include "core/data/status.h"
 #include "core/parallel/spare_core.h"
 #include "knn/v1/collection_service.grpc.pb.h"
@@ -23,80 +22,72 @@ using grpc::ServerContext;
 // A usual page of points. The largest takes more, but only for a moment.
 constexpr size_t kPageBytes = size_t{1} << 20;
 
+template <typename Response>
+absl::Status Describe(Served& found, Response& response) {
+  KNN_ASSIGN_OR_RETURN(*response.mutable_collection(), found.Describe());
+  return absl::OkStatus();
+}
+
 class Collections final : public v1::CollectionService::Service {
  public:
   explicit Collections(Dispatcher dispatcher) : dispatcher_(dispatcher) {}
 
   grpc::Status CreateCollection(ServerContext* context, const v1::CreateCollectionRequest* request,
                                 v1::CreateCollectionResponse* response) override {
-    return dispatcher_.Call(
-        "CreateCollection", context, request->collection(), {Lane::kControl}, [&](const IsCancelled&) {
-          Catalog& catalog = dispatcher_.catalog();
-          const auto created = request->has_fit() ? catalog.Create(request->collection(),
-                                                                   Seed{.spec = request->spec(), .fit = request->fit()})
-                                                  : catalog.Create(request->collection(), request->spec());
-          if (created.ok()) *response->mutable_collection() = (*created)->Describe(/*in_full=*/true);
-          return created.status();
-        });
+    return dispatcher_.Run("CreateCollection", context, request->collection(), {Lane::kControl}, [&](Call& call) {
+      KNN_ASSIGN_OR_RETURN(
+          *response->mutable_collection(),
+          dispatcher_.backend().Create(request->collection(), {.spec = request->spec(), .fit = request->fit()}, call));
+      return absl::OkStatus();
+    });
   }
 
   grpc::Status GetCollection(ServerContext* context, const v1::GetCollectionRequest* request,
                              v1::GetCollectionResponse* response) override {
-    return dispatcher_.CallOn("GetCollection", context, request->collection(), {Lane::kControl},
-                              [&](Collection& found, const IsCancelled&) {
-                                *response->mutable_collection() = dispatcher_.catalog().Describe(found);
-                                return absl::OkStatus();
-                              });
+    return dispatcher_.RunOn("GetCollection", context, request->collection(), {Lane::kControl},
+                             [&](Served& found) { return Describe(found, *response); });
   }
 
   grpc::Status ListCollections(ServerContext* context, const v1::ListCollectionsRequest* request,
                                v1::ListCollectionsResponse* response) override {
-    return dispatcher_.Call("ListCollections", context, "", {Lane::kControl}, [&](const IsCancelled&) {
-      return knn::ListCollections(dispatcher_.catalog(), *request, *response);
+    return dispatcher_.Run("ListCollections", context, "", {Lane::kControl}, [&](Call& call) {
+      return knn::ListCollections(dispatcher_.backend(), *request, *response, call);
     });
   }
 
   grpc::Status UpdateCollection(ServerContext* context, const v1::UpdateCollectionRequest* request,
                                 v1::UpdateCollectionResponse* response) override {
-    return dispatcher_.CallOn("UpdateCollection", context, request->collection(), {Lane::kBuild},
-                              [&](Collection& found, const IsCancelled& is_cancelled) {
-                                KNN_RETURN_IF_ERROR(found.Alter(*request, is_cancelled));
-                                *response->mutable_collection() = dispatcher_.catalog().Describe(found);
-                                return absl::OkStatus();
-                              });
+    return dispatcher_.RunOn("UpdateCollection", context, request->collection(), {Lane::kBuild}, [&](Served& found) {
+      KNN_RETURN_IF_ERROR(found.Alter(*request));
+      return Describe(found, *response);
+    });
   }
 
   grpc::Status SetAlias(ServerContext* context, const v1::SetAliasRequest* request,
                         v1::SetAliasResponse* /*response*/) override {
-    return dispatcher_.Call("SetAlias", context, request->collection(), {Lane::kControl}, [&](const IsCancelled&) {
-      return dispatcher_.catalog().SetAlias(request->alias(), request->collection());
+    return dispatcher_.Run("SetAlias", context, request->collection(), {Lane::kControl}, [&](Call& call) {
+      return dispatcher_.backend().SetAlias(request->alias(), request->collection(), call);
     });
   }
 
   grpc::Status DeleteAlias(ServerContext* context, const v1::DeleteAliasRequest* request,
                            v1::DeleteAliasResponse* /*response*/) override {
-    return dispatcher_.Call("DeleteAlias", context, "", {Lane::kControl},
-                            [&](const IsCancelled&) { return dispatcher_.catalog().DeleteAlias(request->alias()); });
+    return dispatcher_.Run("DeleteAlias", context, "", {Lane::kControl},
+                           [&](Call& call) { return dispatcher_.backend().DeleteAlias(request->alias(), call); });
   }
 
   grpc::Status DeleteCollection(ServerContext* context, const v1::DeleteCollectionRequest* request,
                                 v1::DeleteCollectionResponse* /*response*/) override {
-    return dispatcher_.Call("DeleteCollection", context, request->collection(), {Lane::kControl},
-                            [&](const IsCancelled&) {
-                              KNN_RETURN_IF_ERROR(dispatcher_.catalog().Drop(request->collection()));
-                              ReleaseFreeMemory();
-                              return absl::OkStatus();
-                            });
+    return dispatcher_.Run("DeleteCollection", context, request->collection(), {Lane::kControl},
+                           [&](Call& call) { return dispatcher_.backend().Drop(request->collection(), call); });
   }
 
   grpc::Status WaitCollection(ServerContext* context, const v1::WaitCollectionRequest* request,
                               v1::WaitCollectionResponse* response) override {
-    return dispatcher_.CallOn("WaitCollection", context, request->collection(), {Lane::kBuild},
-                              [&](Collection& found, const IsCancelled& is_cancelled) {
-                                KNN_RETURN_IF_ERROR(found.Wait(is_cancelled));
-                                *response->mutable_collection() = dispatcher_.catalog().Describe(found);
-                                return absl::OkStatus();
-                              });
+    return dispatcher_.RunOn("WaitCollection", context, request->collection(), {Lane::kBuild}, [&](Served& found) {
+      KNN_RETURN_IF_ERROR(found.Wait());
+      return Describe(found, *response);
+    });
   }
 
  private:
@@ -109,40 +100,34 @@ class PointCalls final : public v1::PointService::Service {
 
   grpc::Status UpsertPoints(ServerContext* context, const v1::UpsertPointsRequest* request,
                             v1::UpsertPointsResponse* response) override {
-    return dispatcher_.CallOn("UpsertPoints", context, request->collection(), {Lane::kWrite, BytesToWrite(*request)},
-                              [&](Collection& found, const IsCancelled& is_cancelled) {
-                                return found.Upsert(*request, *response, is_cancelled);
-                              });
+    return dispatcher_.RunOn("UpsertPoints", context, request->collection(), {Lane::kWrite, BytesToWrite(*request)},
+                             [&](Served& found) { return found.Upsert(*request, *response); });
   }
 
   grpc::Status UpdatePoints(ServerContext* context, const v1::UpdatePointsRequest* request,
                             v1::UpdatePointsResponse* response) override {
-    return dispatcher_.CallOn("UpdatePoints", context, request->collection(), {Lane::kWrite, BytesToWrite(*request)},
-                              [&](Collection& found, const IsCancelled& is_cancelled) {
-                                return found.Update(*request, *response, is_cancelled);
-                              });
+    return dispatcher_.RunOn("UpdatePoints", context, request->collection(), {Lane::kWrite, BytesToWrite(*request)},
+                             [&](Served& found) { return found.Update(*request, *response); });
   }
 
   grpc::Status GetPoints(ServerContext* context, const v1::GetPointsRequest* request,
                          v1::GetPointsResponse* response) override {
-    const grpc::Status status = dispatcher_.CallOn(
-        "GetPoints", context, request->collection(), {Lane::kQuery, kPageBytes},
-        [&](Collection& found, const IsCancelled&) { return knn::GetPoints(*found.snapshot(), *request, *response); });
-    return Dispatcher::Reply(status, *response);
+    return Dispatcher::Reply(dispatcher_.RunOn("GetPoints", context, request->collection(), {Lane::kQuery, kPageBytes},
+                                               [&](Served& found) { return found.Get(*request, *response); }),
+                             *response);
   }
 
   grpc::Status ListPoints(ServerContext* context, const v1::ListPointsRequest* request,
                           v1::ListPointsResponse* response) override {
-    const grpc::Status status = dispatcher_.CallOn(
-        "ListPoints", context, request->collection(), {Lane::kQuery, kPageBytes},
-        [&](Collection& found, const IsCancelled&) { return knn::ListPoints(*found.snapshot(), *request, *response); });
-    return Dispatcher::Reply(status, *response);
+    return Dispatcher::Reply(dispatcher_.RunOn("ListPoints", context, request->collection(), {Lane::kQuery, kPageBytes},
+                                               [&](Served& found) { return found.List(*request, *response); }),
+                             *response);
   }
 
   grpc::Status DeletePoints(ServerContext* context, const v1::DeletePointsRequest* request,
                             v1::DeletePointsResponse* response) override {
-    return dispatcher_.CallOn("DeletePoints", context, request->collection(), {Lane::kControl},
-                              [&](Collection& found, const IsCancelled&) { return found.Delete(*request, *response); });
+    return dispatcher_.RunOn("DeletePoints", context, request->collection(), {Lane::kControl},
+                             [&](Served& found) { return found.Delete(*request, *response); });
   }
 
  private:
@@ -187,8 +172,9 @@ class Queries final : public v1::QueryService::Service {
 
   template <typename Request, typename Response>
   grpc::Status Ask(std::string_view method, ServerContext* context, const Request& request, Response& response) {
-    return dispatcher_.CallOn(
-        method, context, request.collection(), [&](Collection& found, const IsCancelled& is_cancelled) -> absl::Status {
+    return dispatcher_.RunOn(
+        method, context, request.collection(), [&](Served& found, const Call& call) -> absl::Status {
+          const IsCancelled& is_cancelled = call.is_cancelled;
           NoteQuery();
           Admission& admission = dispatcher_.admission();
           const bool is_batch = IsBatch(request.query());
@@ -196,18 +182,11 @@ class Queries final : public v1::QueryService::Service {
           // A refit may have to wait for a long build, so it takes no turn from the queries of other collections.
           if (found.must_refit_for_queries()) {
             KNN_ASSIGN_OR_RETURN(const Admission::Pass pass, admission.Admit(Lane::kBuild, held, is_cancelled));
-            KNN_RETURN_IF_ERROR(found.RefitForQueries(is_cancelled));
+            KNN_RETURN_IF_ERROR(found.RefitForQueries());
           }
           KNN_ASSIGN_OR_RETURN(const Admission::Pass pass,
                                admission.Admit(is_batch ? Lane::kBatch : Lane::kQuery, held, is_cancelled));
-          const std::shared_ptr<const Snapshot> snapshot = found.snapshot();
-          const size_t k = request.k() > 0        ? request.k()
-                           : request.has_radius() ? limits::kMaxK
-                                                  : snapshot->schema().spec().default_k();
-          KNN_ASSIGN_OR_RETURN(
-              const MemoryBudget::Claim memory,
-              admission.memory().Borrow(BytesToAnswer(*snapshot, request.query(), k, request.has_filter())));
-          const absl::StatusOr<QueryWork> work = Answer(*snapshot, request, response, is_cancelled);
+          const absl::StatusOr<QueryWork> work = Answer(found, request, response, is_cancelled);
           if (work.ok()) dispatcher_.telemetry().OnQueries(found.name(), *work);
           return work.status();
         });
@@ -218,9 +197,8 @@ class Queries final : public v1::QueryService::Service {
     for (grpc::ByteBuffer bytes; seat.Read(stream, &bytes);) {
       Request message;
       if (!grpc::SerializationTraits<Request>::Deserialize(&bytes, &message).ok()) {
-        return dispatcher_.Call(method, context, "", [](const IsCancelled&) {
-          return Invalid("a message could not be parsed; is all its text UTF-8?");
-        });
+        return dispatcher_.Run(method, context, "",
+                               [](Call&) { return Invalid("a message could not be parsed; is all its text UTF-8?"); });
       }
       Response reply;
       if (grpc::Status status = Ask(method, context, message.request(), *reply.mutable_response()); !status.ok()) {
@@ -236,11 +214,10 @@ class Queries final : public v1::QueryService::Service {
 
 }  // namespace
 
-std::vector<std::shared_ptr<grpc::Service>> MakeServices(const ApiKeys* keys, Catalog* catalog, Telemetry* telemetry,
-                                                         Admission* admission) {
-  const Dispatcher dispatcher(keys, catalog, telemetry, admission);
+std::vector<std::shared_ptr<grpc::Service>> MakeServices(Dispatcher dispatcher, cluster::Cluster* cluster) {
   return {std::make_shared<Collections>(dispatcher), std::make_shared<PointCalls>(dispatcher),
-          std::make_shared<Queries>(dispatcher), MakeBackupService(dispatcher), MakeLearningService(dispatcher)};
+          std::make_shared<Queries>(dispatcher),     MakeBackupService(dispatcher),
+          MakeLearningService(dispatcher),           MakeClusterService(dispatcher, cluster)};
 }
 
 }  // namespace knn

@@ -1,22 +1,15 @@
-// The gRPC services. They only carry calls to the catalogue, through one wrapper for keys, status, timing and logs.
+// The gRPC services. They only carry calls to the backend, through one wrapper for keys, status, timing and logs.
 #pragma once
 
 #include <memory>
 #include <vector>
 
-#include "core/collection/catalog.h"
-#include "server/admission.h"
-#include "server/api_keys.h"
-#include "server/telemetry.h"
-
-namespace grpc {
-class Service;
-}
+#include "server/cluster_service.h"
+#include "server/dispatcher.h"
 
 namespace knn {
 
-// All four must outlive the services.
-std::vector<std::shared_ptr<grpc::Service>> MakeServices(const ApiKeys* keys, Catalog* catalog, Telemetry* telemetry,
-                                                         Admission* admission);
+// `cluster` is as for MakeClusterService.
+std::vector<std::shared_ptr<grpc::Service>> MakeServices(Dispatcher dispatcher, cluster::Cluster* cluster);
 
 }  // namespace knn

@@ -1,6 +1,5 @@
 #include "core/collection/backup.h"
 
-#include <chrono>
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -13,7 +12,6 @@
 #include "core/features/spec.h"
 #include "core/search/checks.h"
 #include "core/search/id_cursor.h"
-#include "core/store/stored_points.h"
 #include "knn/v1/limits.h"
 
 namespace knn {
@@ -82,7 +80,7 @@ absl::Status CheckCounters(const store::v1::BackupHead& head) {
 }
 
 // `last_id` is that of the point before these, or empty, and moves on to the last of them.
-absl::StatusOr<Record> ReadBatch(const Schema& schema, const v1::UpsertPointsRequest& batch, std::string& last_id) {
+absl::StatusOr<Points> ReadBatch(const Schema& schema, const v1::UpsertPointsRequest& batch, std::string& last_id) {
   KNN_ASSIGN_OR_RETURN(Points points, ReadPoints(schema, batch));
   for (size_t row = 0; row < points.size(); ++row) {
     if (points.ids[row] <= last_id) {
@@ -90,29 +88,7 @@ absl::StatusOr<Record> ReadBatch(const Schema& schema, const v1::UpsertPointsReq
     }
     last_id = points.ids[row];
   }
-  Record record;
-  record.encoded_upserts = EncodePoints(schema, points);
-  record.change.upserts = std::make_shared<Points>(std::move(points));
-  return record;
-}
-
-absl::Status StorePoints(const Space& space, const store::v1::BackupHead& head, BackupReader& reader, Ledger& ledger,
-                         Nursery& nursery) {
-  Census census(space);
-  KNN_RETURN_IF_ERROR(nursery.Admit(census.footprint()));
-  v1::UpsertPointsRequest batch;
-  std::string last_id;
-  for (uint64_t count = 0; count < head.point_count();) {
-    KNN_RETURN_IF_ERROR(reader.Read(batch));
-    const absl::StatusOr<Record> record = ReadBatch(space.schema(), batch, last_id);
-    KNN_RETURN_IF_ERROR(Unsound(fmt::format("points from number {} on", count), record.status()));
-    count += record->change.upserts->size();
-    if (count > head.point_count()) return Invalid("the backup has more than its {} points", head.point_count());
-    census.Add(*record->change.upserts);
-    KNN_RETURN_IF_ERROR(nursery.Admit(census.footprint()));
-    KNN_RETURN_IF_ERROR(ledger.Commit({&*record, 1}, head.progress(), std::chrono::system_clock::now()));
-  }
-  return absl::OkStatus();
+  return points;
 }
 
 }  // namespace
@@ -125,44 +101,77 @@ absl::Status WriteBackup(const std::string& name, const State& state, ByteSink s
   head.mutable_progress()->set_sequence(state.sequence);
   head.mutable_progress()->set_next_id(state.next_id);
   head.set_point_count(snapshot.count());
+  IdCursor cursor(snapshot.views(), "");
+  return WriteBackup(head, snapshot.schema(), snapshot.space().fit(), sink, [&] {
+    const RowRef ref = cursor.Next().value_or(RowRef());
+    return PointRef{&snapshot.points(ref), ref.row};
+  });
+}
+
+absl::Status WriteBackup(const store::v1::BackupHead& head, const Schema& schema, const v1::Fit& fit, ByteSink sink,
+                         absl::FunctionRef<absl::StatusOr<PointRef>()> next) {
   BackupWriter writer(sink);
   KNN_RETURN_IF_ERROR(writer.Write(head));
-  KNN_RETURN_IF_ERROR(writer.Write(snapshot.space().fit()));
-
-  IdCursor cursor(snapshot.views(), "");
+  KNN_RETURN_IF_ERROR(writer.Write(fit));
   v1::UpsertPointsRequest batch;
-  for (std::optional<RowRef> ref = cursor.Next(); ref; batch.Clear()) {
-    for (size_t bytes = 0, rows = 0; ref && bytes < kBatchBytes && rows < limits::kRowsPerRequest; ++rows) {
-      bytes += AppendPoint(snapshot.schema(), snapshot.points(*ref), ref->row, batch);
-      ref = cursor.Next();
+  for (uint64_t left = head.point_count(); left > 0; batch.Clear()) {
+    for (size_t bytes = 0, rows = 0; left > 0 && bytes < kBatchBytes && rows < limits::kRowsPerRequest;
+         ++rows, --left) {
+      KNN_ASSIGN_OR_RETURN(const PointRef point, next());
+      bytes += AppendPoint(schema, *point.points, point.row, batch);
     }
     KNN_RETURN_IF_ERROR(writer.Write(batch));
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<State> ReadBackup(const std::string& name, ByteSource source, Ledger ledger, Nursery& nursery) {
-  BackupReader reader(source);
+absl::StatusOr<BackupContents> BackupContents::Open(ByteSource source) {
+  BackupContents contents(source);
+  auto& [reader, head, schema, fit] = contents;
   KNN_RETURN_IF_ERROR(reader.ReadStart());
-  store::v1::BackupHead head;
   KNN_RETURN_IF_ERROR(reader.Read(head));
+  head.mutable_progress()->clear_place();
   KNN_RETURN_IF_ERROR(Unsound("counters", CheckCounters(head)));
   absl::StatusOr<v1::CollectionSpec> spec = ResolveSpec(head.spec());
   KNN_RETURN_IF_ERROR(Unsound("spec", spec.status()));
-  const auto schema = std::make_shared<const Schema>(*std::move(spec));
+  schema = std::make_shared<const Schema>(*std::move(spec));
   // CheckLimits would find this only once the tables were built.
   if (const v1::Index& index = schema->spec().index(); index.has_lsh()) {
     KNN_RETURN_IF_ERROR(
         Unsound("index", CheckLshMemory(index.lsh().hashes(), index.lsh().tables(), head.point_count(), 0)));
   }
-  v1::Fit fit;
   KNN_RETURN_IF_ERROR(reader.Read(fit));
   KNN_RETURN_IF_ERROR(Unsound("fit", CheckFit(schema, fit, head.progress().sequence())));
+  return contents;
+}
 
-  KNN_RETURN_IF_ERROR(ledger.SetSpec(name, schema->spec(), fit, head.progress()));
-  KNN_RETURN_IF_ERROR(StorePoints(Space(schema, fit), head, reader, ledger, nursery));
-  KNN_RETURN_IF_ERROR(reader.ReadEnd());
+absl::Status BackupContents::ReadPoints(absl::FunctionRef<absl::Status(Points)> take) {
+  v1::UpsertPointsRequest batch;
+  std::string last_id;
+  for (uint64_t count = 0; count < head_.point_count();) {
+    KNN_RETURN_IF_ERROR(reader_.Read(batch));
+    absl::StatusOr<Points> points = ReadBatch(*schema_, batch, last_id);
+    KNN_RETURN_IF_ERROR(Unsound(fmt::format("points from number {} on", count), points.status()));
+    count += points->size();
+    if (count > head_.point_count()) return Invalid("the backup has more than its {} points", head_.point_count());
+    KNN_RETURN_IF_ERROR(take(*std::move(points)));
+  }
+  return reader_.ReadEnd();
+}
 
+absl::StatusOr<State> ReadBackup(const std::string& name, ByteSource source, Ledger ledger, Nursery& nursery) {
+  KNN_ASSIGN_OR_RETURN(BackupContents contents, BackupContents::Open(source));
+  const std::shared_ptr<const Schema>& schema = contents.schema();
+  const store::v1::Progress& progress = contents.head().progress();
+  KNN_RETURN_IF_ERROR(ledger.SetSpec(name, schema->spec(), contents.fit(), progress));
+  const Space space(schema, contents.fit());
+  Census census(space);
+  KNN_RETURN_IF_ERROR(nursery.Admit(census.footprint()));
+  KNN_RETURN_IF_ERROR(contents.ReadPoints([&](Points points) {
+    census.Add(points);
+    KNN_RETURN_IF_ERROR(nursery.Admit(census.footprint()));
+    return ledger.AddPoints(*schema, std::move(points), progress);
+  }));
   KNN_ASSIGN_OR_RETURN(State state, nursery.Build(schema, [&] { return ledger.ReadContents(*schema); }));
   KNN_RETURN_IF_ERROR(Unsound("points", CheckLimits(state.snapshot, *schema)));
   return state;

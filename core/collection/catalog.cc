@@ -4,29 +4,15 @@
 #include <random>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "core/collection/backup.h"
+#include "core/collection/names.h"
 #include "core/collection/storage_watch.h"
 #include "core/data/allocator.h"
 #include "core/data/status.h"
 #include "core/features/spec.h"
-#include "knn/v1/limits.h"
 
 namespace knn {
 namespace {
-
-// Names become parts of file names and metric labels.
-absl::Status CheckName(std::string_view what, const std::string& name) {
-  const auto is_word = [](char c) { return absl::ascii_isalnum(c) || c == '_'; };
-  if (!name.empty() && name.size() <= limits::kCollectionNameBytes && is_word(name.front()) &&
-      std::ranges::all_of(name, [&](char c) { return is_word(c) || c == '-' || c == '.'; })) {
-    return absl::OkStatus();
-  }
-  return Invalid(
-      "the {} {} is not valid; expected 1 to {} ASCII letters, digits, '_', '-' and '.', starting with a "
-      "letter, a digit or '_'",
-      what, Quote(name), limits::kCollectionNameBytes);
-}
 
 std::string NewDatabaseName(const std::string& name) {
   std::random_device random;
@@ -92,22 +78,16 @@ absl::Status Catalog::SetAlias(const std::string& alias, const std::string& coll
   const std::lock_guard change_lock(change_mutex_);
   KNN_ASSIGN_OR_RETURN(const Entry entry, FindEntry(collection));
   KNN_RETURN_IF_ERROR(entry.collection.status());
-  if (entries_.contains(alias)) {
-    return Error(absl::StatusCode::kAlreadyExists, "{} is the name of a collection", Quote(alias));
-  }
   return ChangeAliases([&](AliasTable& aliases) {
     aliases[alias] = entry.database;
-    if (aliases.size() <= limits::kAliases) return absl::OkStatus();
-    return Error(absl::StatusCode::kResourceExhausted, "there are already {} aliases, the limit", limits::kAliases);
+    return CheckRoomForAlias(alias, entries_.contains(alias), aliases.size());
   });
 }
 
 absl::Status Catalog::DeleteAlias(const std::string& alias) {
   const std::lock_guard change_lock(change_mutex_);
-  return ChangeAliases([&](AliasTable& aliases) {
-    if (aliases.erase(alias) > 0) return absl::OkStatus();
-    return Error(absl::StatusCode::kNotFound, "there is no alias {}", Quote(alias));
-  });
+  return ChangeAliases(
+      [&](AliasTable& aliases) { return aliases.erase(alias) > 0 ? absl::OkStatus() : NoSuchAlias(alias); });
 }
 
 void Catalog::ListAliases(v1::Collection& described) const {
@@ -193,13 +173,7 @@ absl::StatusOr<std::shared_ptr<Collection>> Catalog::Install(
 }
 
 absl::Status Catalog::CheckRoomFor(const std::string& name) const {
-  if (entries_.contains(name))
-    return Error(absl::StatusCode::kAlreadyExists, "collection {} already exists", Quote(name));
-  if (IsAlias(name)) return Error(absl::StatusCode::kAlreadyExists, "{} is an alias", Quote(name));
-  if (entries_.size() >= limits::kCollections) {
-    return Error(absl::StatusCode::kResourceExhausted, "there are already {} collections, the limit", entries_.size());
-  }
-  return absl::OkStatus();
+  return CheckRoomForCollection(name, entries_.contains(name), IsAlias(name), entries_.size());
 }
 
 absl::StatusOr<std::shared_ptr<Collection>> Catalog::Add(const std::string& name, const std::string& database,
@@ -232,8 +206,7 @@ absl::StatusOr<Catalog::Entry> Catalog::FindEntry(const std::string& name) const
     if (IsAlias(name)) return entries_.at(CollectionOf(aliases_->at(name)));
     if (!aliases_.ok()) return At(fmt::format("there is no collection {}", Quote(name)), aliases_.status());
   }
-  if (name.empty()) return Invalid("no collection was named; set collection");
-  return Error(absl::StatusCode::kNotFound, "there is no collection {}", Quote(name));
+  return NoSuchCollection(name);
 }
 
 absl::StatusOr<std::shared_ptr<Collection>> Catalog::Find(const std::string& name) const {
@@ -245,10 +218,7 @@ absl::Status Catalog::Drop(const std::string& name) {
   Entry entry;  // Outlives the locks, as letting go of a collection may wait for its build.
   const std::lock_guard change_lock(change_mutex_);
   KNN_ASSIGN_OR_RETURN(entry, FindEntry(name));
-  if (!entries_.contains(name)) {
-    return Error(absl::StatusCode::kFailedPrecondition, "{} is an alias of {}; delete the alias, or that collection",
-                 Quote(name), Quote(CollectionOf(entry.database)));
-  }
+  if (!entries_.contains(name)) return IsOnlyAnAlias(name, CollectionOf(entry.database));
   if (entry.collection.ok()) (*entry.collection)->Close();
   const StorageWatch watch{&observer_, name};
   if (const absl::Status status = watch.Report(store_.Destroy(entry.database)); !status.ok()) {

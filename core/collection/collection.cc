@@ -60,10 +60,7 @@ absl::StatusOr<store::v1::Receipt> Collection::Commit(const Request& request, co
 absl::Status Collection::Upsert(const v1::UpsertPointsRequest& request, v1::UpsertPointsResponse& response,
                                 const IsCancelled& is_cancelled) {
   KNN_ASSIGN_OR_RETURN(const store::v1::Receipt receipt, Commit(request, is_cancelled));
-  response.set_inserted_count(receipt.inserted_count());
-  response.set_replaced_count(receipt.removed_count());
-  for (uint64_t i = 0; i < receipt.assigned_count(); ++i)
-    response.add_assigned_ids(AssignedId(receipt.first_assigned() + i));
+  Acknowledge(receipt, response);
   return absl::OkStatus();
 }
 
@@ -90,6 +87,21 @@ absl::Status Collection::Alter(const v1::UpdateCollectionRequest& request, const
   absl::Status status;
   RunInBackground([&] { status = workshop_.Alter(request, is_cancelled); });
   if (builder_) builder_->NoteWrite();
+  return status;
+}
+
+absl::StatusOr<Journal::Outcomes> Collection::Follow(std::vector<Write> writes, const store::v1::LogPlace& place,
+                                                     const IsCancelled& is_cancelled) {
+  if (builder_ && !builder_->WaitForRoom(is_cancelled)) return absl::CancelledError("the write was cancelled");
+  absl::StatusOr<Journal::Outcomes> outcomes = workshop_.Follow(std::move(writes), place);
+  if (builder_) builder_->NoteWrite();
+  return outcomes;
+}
+
+absl::Status Collection::Adopt(const std::shared_ptr<const Schema>& schema, const v1::Fit& fit,
+                               const store::v1::LogPlace& place, const IsCancelled& is_cancelled) {
+  absl::Status status;
+  RunInBackground([&] { status = workshop_.Adopt(schema, fit, place, is_cancelled); });
   return status;
 }
 

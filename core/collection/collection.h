@@ -39,6 +39,20 @@ class Collection {
   // The same for a fit with a projection, which was made under that schema, or an empty one to have none.
   absl::Status ReplaceFit(const Schema& made_under, const v1::Fit& fit, const IsCancelled& is_cancelled = nullptr);
 
+  // For a replica of a cluster's shard, as in Journal and Workshop.
+  absl::StatusOr<Journal::Outcomes> Follow(std::vector<Write> writes, const store::v1::LogPlace& place,
+                                           const IsCancelled& is_cancelled);
+  absl::Status Adopt(const std::shared_ptr<const Schema>& schema, const v1::Fit& fit, const store::v1::LogPlace& place,
+                     const IsCancelled& is_cancelled);
+  absl::Status Rehearse(Write write) { return journal_->Rehearse(std::move(write)); }
+  absl::Status Admit(Write write) { return workshop_.Admit(std::move(write)); }
+  absl::Status Admit(const std::shared_ptr<const Schema>& schema, const v1::Fit& fit) {
+    return workshop_.Admit(schema, fit);
+  }
+  absl::StatusOr<std::shared_ptr<const State>> StateWithReceipts(Batch& receipts) {
+    return journal_->StateWithReceipts(receipts);
+  }
+
   // Everything about it at one moment, between two writes. Never waits.
   std::shared_ptr<const State> state() const { return journal_->state(); }
   // The points as they are now. Never waits.

@@ -4,9 +4,9 @@
 #include <chrono>
 #include <utility>
 
+#include "core/collection/alteration.h"
+#include "core/collection/names.h"
 #include "core/data/status.h"
-#include "core/features/fit.h"
-#include "core/features/projector.h"
 #include "core/features/spec.h"
 #include "core/search/checks.h"
 
@@ -17,39 +17,6 @@ using Clock = std::chrono::steady_clock;
 
 // A build catches up this many times without the lock. Writers wait while it replays what is left.
 constexpr int kUnlockedReplays = 3;
-
-store::v1::Progress ProgressOf(const State& state) {
-  store::v1::Progress progress;
-  progress.set_sequence(state.sequence);
-  progress.set_next_id(state.next_id);
-  return progress;
-}
-
-absl::Status Unsuited(const absl::Status& error) {
-  if (error.ok()) return error;
-  return absl::FailedPreconditionError("the points do not suit the new settings: " + std::string(error.message()));
-}
-
-absl::StatusOr<std::shared_ptr<const Schema>> SchemaAfter(const Snapshot& snapshot,
-                                                          const v1::UpdateCollectionRequest& request) {
-  KNN_ASSIGN_OR_RETURN(v1::CollectionSpec spec, UpdateSpec(snapshot.schema().spec(), request));
-  auto schema = std::make_shared<const Schema>(std::move(spec));
-  if (const v1::Fit& fit = snapshot.space().fit(); fit.has_projection()) {
-    KNN_RETURN_IF_ERROR(CheckSteps(*schema, fit.projection().steps()));
-    bool is_reweighted = false;
-    for (size_t i = 0; i < schema->feature_count(); ++i)
-      is_reweighted |= schema->weight(i) != snapshot.schema().weight(i);
-    if (is_reweighted || !SharesFit(snapshot.schema(), *schema) ||
-        (request.has_freeze_fit() && !request.freeze_fit())) {
-      return absl::FailedPreconditionError(
-          "the projection was learned under this fit and its scaling and weights; remove the projection first");
-    }
-  } else if (request.freeze_fit() && (!NeedsFit(*schema) || snapshot.count() == 0)) {
-    return absl::FailedPreconditionError(NeedsFit(*schema) ? "there are no points to make a fit of"
-                                                           : "there is no fit to freeze, as these features need none");
-  }
-  return schema;
-}
 
 }  // namespace
 
@@ -97,17 +64,22 @@ absl::StatusOr<store::v1::Receipt> Journal::Commit(Write write) {
 
 // NOLINTNEXTLINE(bugprone-exception-escape)
 absl::Status Journal::CommitGroup(const std::vector<Pending*>& group) noexcept {
-  KNN_RETURN_IF_ERROR(CheckOpen());
+  KNN_RETURN_IF_ERROR(CheckOwn());
   if (unsure_) KNN_RETURN_IF_ERROR(Recover());
 
   const Ledger::Time now = std::chrono::system_clock::now();
   State next = *state();
   std::vector<Record> records;
-  for (Pending* member : group) member->outcome = Stage(member->write, next, records, now);
-  if (records.empty()) return absl::OkStatus();
+  for (Pending* member : group) {
+    const absl::StatusOr<std::optional<store::v1::Receipt>> earlier = FindEarlier(member->write, records, now);
+    member->outcome = earlier.ok() ? Stage(member->write, *earlier, next, records) : earlier.status();
+  }
+  return records.empty() ? absl::OkStatus() : Store(std::move(records), std::move(next), now);
+}
 
+absl::Status Journal::Store(std::vector<Record> records, State next, Ledger::Time now) {
   const Clock::time_point start = Clock::now();
-  if (const absl::Status status = ledger_->Commit(records, ProgressOf(next), now); !status.ok()) {
+  if (const absl::Status status = ledger_->Commit(records, next.progress(), now); !status.ok()) {
     unsure_ = Doubt::kPoints;
     observer_.OnError(name_, status);
     return At("the write may or may not be stored; retry it with the same request_id", status);
@@ -120,15 +92,19 @@ absl::Status Journal::CommitGroup(const std::vector<Pending*>& group) noexcept {
   return absl::OkStatus();
 }
 
-absl::StatusOr<store::v1::Receipt> Journal::Stage(Write& write, State& state, std::vector<Record>& records,
-                                                  Ledger::Time now) {
-  if (!write.request_id.empty()) {
-    KNN_ASSIGN_OR_RETURN(std::optional<store::v1::Receipt> earlier, ledger_->FindReceipt(write.request_id, now));
-    const auto staged = std::ranges::find(records, write.request_id, &Record::request_id);
-    if (staged != records.end()) earlier = staged->receipt;
-    if (earlier && earlier->fingerprint() == write.fingerprint) return *earlier;
-    if (earlier) return Invalid("request_id {} was already used for a different write", Quote(write.request_id));
-  }
+absl::StatusOr<std::optional<store::v1::Receipt>> Journal::FindEarlier(const Write& write,
+                                                                       const std::vector<Record>& staged,
+                                                                       Ledger::Time now) {
+  if (write.request_id.empty()) return std::nullopt;
+  const auto found = std::ranges::find(staged, write.request_id, &Record::request_id);
+  if (found != staged.end()) return found->receipt;
+  return ledger_->FindReceipt(write.request_id, now);
+}
+
+absl::StatusOr<store::v1::Receipt> Journal::Stage(Write& write, const std::optional<store::v1::Receipt>& earlier,
+                                                  State& state, std::vector<Record>& records) {
+  if (earlier && earlier->fingerprint() == write.fingerprint) return *earlier;
+  if (earlier) return ReusedRequestId(write.request_id);
   KNN_ASSIGN_OR_RETURN(Record record, write.ApplyTo(state));
   return records.emplace_back(std::move(record)).receipt;
 }
@@ -143,7 +119,8 @@ absl::Status Journal::Recover() {
   // A retry must not be answered from a receipt that has yet to be synced.
   KNN_RETURN_IF_ERROR(Secure());
   KNN_ASSIGN_OR_RETURN(const store::v1::Progress progress, ledger_->ReadProgress());
-  if (progress.sequence() != state()->sequence || unsure_ == Doubt::kSettings) KNN_RETURN_IF_ERROR(Load());
+  const bool has_moved = progress.SerializeAsString() != state()->progress().SerializeAsString();
+  if (has_moved || unsure_ == Doubt::kSettings) KNN_RETURN_IF_ERROR(Load());
   unsure_.reset();
   return absl::OkStatus();
 }
@@ -199,19 +176,17 @@ std::optional<uint64_t> Journal::Build(absl::FunctionRef<std::optional<BuildPlan
 }
 
 absl::Status Journal::Alter(const v1::UpdateCollectionRequest& request, const IsCancelled& is_cancelled) {
-  return Alter([&](const State& state) { return SchemaAfter(state.snapshot, request); },
-               [&](State& state, const std::shared_ptr<const Schema>& schema) {
-                 state.Alter(schema, request.has_freeze_fit() ? std::optional(request.freeze_fit()) : std::nullopt);
-               },
-               is_cancelled);
+  return Alter(
+      [&](const State& state) {
+        return SchemaAfter(state.snapshot.schema(), state.snapshot.space().fit(), state.snapshot.count() > 0, request);
+      },
+      [&](State& state, const std::shared_ptr<const Schema>& schema) { state.Alter(schema, FreezeOf(request)); },
+      is_cancelled);
 }
 
 absl::Status Journal::ReplaceFit(const Schema& made_under, const v1::Fit& fit, const IsCancelled& is_cancelled) {
   const auto plan = [&](const State& state) -> absl::StatusOr<std::shared_ptr<const Schema>> {
-    const Schema& now = state.snapshot.schema();
-    if (fit.has_projection() && !(SharesFit(made_under, now) && CheckSteps(now, fit.projection().steps()).ok())) {
-      return absl::AbortedError("the collection's scaling or metric was changed meanwhile; try again");
-    }
+    KNN_RETURN_IF_ERROR(CheckStillSuits(made_under, state.snapshot.schema(), fit));
     return state.snapshot.space().shared_schema();
   };
   return Alter(
@@ -231,7 +206,7 @@ absl::Status Journal::Alter(PlanChange plan, MakeChange make, const IsCancelled&
 
 absl::StatusOr<bool> Journal::TryToAlter(PlanChange plan, MakeChange make, const IsCancelled& is_cancelled) {
   std::unique_lock write_lock(write_mutex_);
-  KNN_RETURN_IF_ERROR(CheckOpen());
+  KNN_RETURN_IF_ERROR(CheckOwn());
   if (unsure_) KNN_RETURN_IF_ERROR(Recover());
   State next = *state();
   KNN_ASSIGN_OR_RETURN(const std::shared_ptr<const Schema> schema, plan(next));
@@ -255,15 +230,22 @@ absl::StatusOr<bool> Journal::TryToAlter(PlanChange plan, MakeChange make, const
   // A write that failed meanwhile may be on disk, and has not been checked.
   if (!current || unsure_) return false;
   KNN_RETURN_IF_ERROR(Unsuited(CheckLimits(next.snapshot, *schema)));
-  const v1::Fit& fit = next.snapshot.space().fit();
-  if (const absl::Status status = ledger_->SetSpec(name_, schema->spec(), fit, ProgressOf(next)); !status.ok()) {
+  const bool is_refit = next.snapshot.space().fit().version() != fit_version;
+  KNN_RETURN_IF_ERROR(StoreSettings(std::move(next), is_refit, start));
+  return true;
+}
+
+absl::Status Journal::StoreSettings(State next, bool is_refit, Clock::time_point start) {
+  const Space& space = next.snapshot.space();
+  if (const absl::Status status = ledger_->SetSpec(name_, space.schema().spec(), space.fit(), next.progress());
+      !status.ok()) {
     unsure_ = Doubt::kSettings;
     observer_.OnError(name_, status);
     return At("the settings may or may not be stored; try again", status);
   }
-  observer_.OnBuild(name_, next.snapshot.count(), fit.version() != fit_version, Clock::now() - start);
+  observer_.OnBuild(name_, next.snapshot.count(), is_refit, Clock::now() - start);
   Publish(std::move(next));
-  return true;
+  return absl::OkStatus();
 }
 
 absl::StatusOr<bool> Journal::Replay(State& built, std::unique_lock<std::mutex>& write_lock,
@@ -282,6 +264,7 @@ absl::StatusOr<bool> Journal::Replay(State& built, std::unique_lock<std::mutex>&
   const bool current = std::exchange(replay_, std::nullopt).has_value();
   KNN_RETURN_IF_ERROR(status);
   built.next_id = state()->next_id;
+  built.place = state()->place;
   return current;
 }
 
@@ -298,8 +281,12 @@ void Journal::Close() {
   replay_.reset();
 }
 
-absl::Status Journal::CheckOpen() const {
-  return closed_ ? Error(absl::StatusCode::kNotFound, "collection {} was deleted", Quote(name_)) : absl::OkStatus();
+absl::Status Journal::CheckOpen() const { return closed_ ? WasDeleted(name_) : absl::OkStatus(); }
+
+absl::Status Journal::CheckOwn() const {
+  if (state()->is_replica())
+    return absl::FailedPreconditionError("this is a cluster's replica, which can only be read");
+  return CheckOpen();
 }
 
 void Journal::Publish(State state) {

@@ -43,6 +43,18 @@ class Journal {
   // Likewise for State::ReplaceFit. ABORTED if the settings no longer suit a fit that was made under `made_under`.
   absl::Status ReplaceFit(const Schema& made_under, const v1::Fit& fit, const IsCancelled& is_cancelled);
 
+  // These four are for a replica, which takes no other write. One thread calls the first two.
+  // Applies and stores the writes up to `place`, and gives the outcome of each. After an error, go on from state().
+  using Outcomes = std::vector<absl::StatusOr<store::v1::Receipt>>;
+  absl::StatusOr<Outcomes> Follow(std::vector<Write> writes, const store::v1::LogPlace& place) noexcept;
+  // Likewise for the settings at `place`, which it rebuilds under.
+  absl::Status Adopt(const std::shared_ptr<const Schema>& schema, const v1::Fit& fit, const store::v1::LogPlace& place,
+                     const IsCancelled& is_cancelled);
+  // Whether the write would be refused now.
+  absl::Status Rehearse(Write write);
+  // A state, and the receipts as of that state.
+  absl::StatusOr<std::shared_ptr<const State>> StateWithReceipts(Batch& receipts);
+
   // Lets go of the database. Writes then fail with NOT_FOUND, and builds do nothing.
   void Close();
   // That NOT_FOUND, once it is closed.
@@ -68,8 +80,18 @@ class Journal {
   absl::Status Recover();
   // Running out of memory halfway could leave the disk ahead of the state, so it ends the process instead.
   absl::Status CommitGroup(const std::vector<Pending*>& group) noexcept;
-  // Applies a write to `state` and adds its record to `records`, unless it is a retry.
-  absl::StatusOr<store::v1::Receipt> Stage(Write& write, State& state, std::vector<Record>& records, Ledger::Time now);
+  absl::StatusOr<std::optional<store::v1::Receipt>> FindEarlier(const Write& write, const std::vector<Record>& staged,
+                                                                Ledger::Time now);
+  // Applies a write to `state` and adds its record to `records`, unless it is a retry of the `earlier` one.
+  static absl::StatusOr<store::v1::Receipt> Stage(Write& write, const std::optional<store::v1::Receipt>& earlier,
+                                                  State& state, std::vector<Record>& records);
+  // These two publish what they have stored.
+  absl::Status Store(std::vector<Record> records, State next, Ledger::Time now);
+  absl::Status StoreSettings(State next, bool is_refit, std::chrono::steady_clock::time_point start);
+  // Refuses to go on from a state that a failed write has left behind.
+  absl::Status CheckInStep();
+  // Refuses a change that does not come from a replica's log, and any once it is closed.
+  absl::Status CheckOwn() const;
   void Publish(State state);
 
   // A failure is only reported, as it costs no more than time at the next start.

@@ -20,7 +20,14 @@ struct Seed {
   uint64_t next_id = 0;
 };
 
-// Checks the spec and the fit, stores the seed in an empty ledger as the collection `name`, and builds the state that
+// Checks the spec and the fit, and leaves the fit as the new collection is to have it.
+absl::StatusOr<std::shared_ptr<const Schema>> CheckSeed(Seed& seed);
+
+// Hands over copies of the points, about `bytes` of them at a time, and stops at the first error.
+absl::Status ForEachBatch(const Schema& schema, const Points& points, size_t bytes,
+                          absl::FunctionRef<absl::Status(Points)> take);
+
+// Checks the seed, stores it in an empty ledger as the collection `name`, and builds the state that
 // the ledger then holds. After an error the ledger is of no use.
 absl::StatusOr<State> Plant(const std::string& name, Seed seed, Ledger ledger, Nursery& nursery);
 

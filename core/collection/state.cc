@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "core/collection/alteration.h"
 #include "core/features/embedding.h"
 #include "core/features/fit.h"
 
@@ -23,7 +24,16 @@ State State::Of(std::shared_ptr<const Schema> schema, Ledger::Contents contents,
   return {.snapshot = Snapshot(std::make_shared<Space>(std::move(schema), std::move(contents.fit)),
                                std::move(contents.points), earlier),
           .sequence = contents.progress.sequence(),
-          .next_id = contents.progress.next_id()};
+          .next_id = contents.progress.next_id(),
+          .place = contents.progress.place()};
+}
+
+store::v1::Progress State::progress() const {
+  store::v1::Progress progress;
+  progress.set_sequence(sequence);
+  progress.set_next_id(next_id);
+  if (is_replica()) *progress.mutable_place() = place;
+  return progress;
 }
 
 size_t State::Apply(const Change& change) {
@@ -43,19 +53,21 @@ void State::Build(BuildPlan plan) {
 }
 
 void State::Alter(const std::shared_ptr<const Schema>& schema, std::optional<bool> freeze) {
-  v1::Fit fit = snapshot.space().fit();
-  const bool has_fit = NeedsFit(*schema) || fit.has_projection();
-  const bool frozen = has_fit && freeze.value_or(fit.frozen());
-  const bool catches_up = frozen != fit.frozen() && fit.version() != sequence;
-  if (NeedsFit(*schema) && (catches_up || !SharesFit(snapshot.schema(), *schema))) {
-    ++sequence;
-    return Refit(schema, frozen);
-  }
-  if (!has_fit) fit.Clear();
-  fit.set_frozen(frozen);
-  if (BuildSettings(snapshot.schema().spec()) == BuildSettings(schema->spec()))
+  const v1::Fit& fit = snapshot.space().fit();
+  FitPlan plan = PlanFit(snapshot.schema(), *schema, fit, freeze, fit.version() != sequence);
+  if (plan.kept) return Adopt(schema, *std::move(plan.kept));
+  ++sequence;
+  Refit(schema, plan.frozen);
+}
+
+void State::Adopt(const std::shared_ptr<const Schema>& schema, v1::Fit fit) {
+  const bool is_refit = fit.version() != snapshot.space().fit().version();
+  if (!is_refit && BuildSettings(snapshot.schema().spec()) == BuildSettings(schema->spec()))
     return snapshot.Relabel(schema, std::move(fit));
   snapshot.Rebuild(schema, [&](const Rows& /*rows*/) { return fit; });
+  if (!is_refit) return;
+  changed_rows = 0;
+  has_new_category = false;
 }
 
 void State::ReplaceFit(v1::Fit fit) {
@@ -83,7 +95,7 @@ void State::Refit(const std::shared_ptr<const Schema>& schema, bool frozen) {
 
 bool State::has_stale_fit() const {
   const v1::Fit& fit = snapshot.space().fit();
-  return NeedsFit(snapshot.schema()) && !fit.frozen() && fit.version() != sequence;
+  return !is_replica() && NeedsFit(snapshot.schema()) && !fit.frozen() && fit.version() != sequence;
 }
 
 bool State::is_small(const CollectionOptions& options) const {
@@ -101,7 +113,7 @@ std::optional<BuildPlan> State::PlanSettling() const {
 }
 
 std::optional<BuildPlan> State::PlanUpkeep(const CollectionOptions& options) const {
-  const bool drifted = has_new_category || 4 * changed_rows >= snapshot.space().fit().point_count();
+  const bool drifted = HasDrifted(snapshot.space().fit(), changed_rows, has_new_category);
   if (has_stale_fit() && drifted && !is_small(options)) return PlanSettling();
 
   const std::span<const SegmentView> views = snapshot.views();

@@ -29,6 +29,13 @@ struct State {
   // Rebuilds everything under a fit that was made elsewhere, frozen; or for an empty one, under a fit of the points.
   void ReplaceFit(v1::Fit fit);
 
+  // Moves to those settings, and rebuilds what that calls for.
+  void Adopt(const std::shared_ptr<const Schema>& schema, v1::Fit fit);
+
+  store::v1::Progress progress() const;
+  // A replica of a cluster's shard never makes a fit of its own.
+  bool is_replica() const { return place.position() > 0; }
+
   // Whether the fit has yet to see some writes. A fit's version is the sequence that it was made at.
   bool has_stale_fit() const;
   bool is_settled() const { return snapshot.is_compact() && !has_stale_fit(); }
@@ -48,6 +55,7 @@ struct State {
   Snapshot snapshot;
   uint64_t sequence = 0;  // The number of writes that changed the points, or the fit's settings.
   uint64_t next_id = 0;
+  store::v1::LogPlace place = {};
   // Since the fit was made, or the collection opened.
   size_t changed_rows = 0;
   bool has_new_category = false;

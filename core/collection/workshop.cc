@@ -25,7 +25,7 @@ absl::StatusOr<store::v1::Receipt> Workshop::Commit(Write write) {
   absl::StatusOr<MemoryBudget::Claim> growth = MemoryBudget::Claim();
   if (write.upserts || !write.updates.empty()) growth = Grow(&write);
   // The journal still answers the retry of a write that it has. One that no memory would help is told so.
-  if (!growth.ok() && write.upserts) write.refusal = CheckOwnCategories(*write.upserts, *write.read_by);
+  if (!growth.ok() && write.upserts) write.refusal = CheckCategories(*write.read_by, write.upserts->rows);
   write.refusal.Update(growth.status());
   absl::StatusOr<store::v1::Receipt> receipt;
   RunUnlessCancelled(nullptr, [&] { receipt = journal_.Commit(std::move(write)); });
@@ -58,6 +58,28 @@ absl::Status Workshop::ReplaceFit(const Schema& made_under, const v1::Fit& fit, 
   };
   return Run(aim, is_cancelled,
              [&](const IsCancelled& must_stop) { return journal_.ReplaceFit(made_under, fit, must_stop); });
+}
+
+absl::Status Workshop::Admit(Write write) {
+  write.refusal = Grow(&write).status();
+  return write.refusal.ok() ? absl::OkStatus() : journal_.Rehearse(std::move(write));
+}
+
+absl::Status Workshop::Admit(const std::shared_ptr<const Schema>& schema, const v1::Fit& fit) {
+  const std::shared_ptr<const State> state = journal_.state();
+  return account_.GrowTo(Census(state->snapshot).FootprintUnder(*schema, ComponentsOf(fit))).status();
+}
+
+absl::StatusOr<Journal::Outcomes> Workshop::Follow(std::vector<Write> writes, const store::v1::LogPlace& place) {
+  absl::StatusOr<Journal::Outcomes> outcomes = journal_.Follow(std::move(writes), place);
+  Recount();
+  return outcomes;
+}
+
+absl::Status Workshop::Adopt(const std::shared_ptr<const Schema>& schema, const v1::Fit& fit,
+                             const store::v1::LogPlace& place, const IsCancelled& is_cancelled) {
+  return Run([](const Snapshot& /*snapshot*/) { return std::optional<Target>(); }, is_cancelled,
+             [&](const IsCancelled& must_stop) { return journal_.Adopt(schema, fit, place, must_stop); });
 }
 
 absl::Status Workshop::Run(Aim aim, const IsCancelled& is_cancelled,

@@ -25,6 +25,14 @@ class Workshop {
   absl::Status Alter(const v1::UpdateCollectionRequest& request, const IsCancelled& is_cancelled);
   absl::Status ReplaceFit(const Schema& made_under, const v1::Fit& fit, const IsCancelled& is_cancelled);
 
+  // A replica cannot refuse what is in its log. So these two only say beforehand whether there is room,
+  absl::Status Admit(Write write);
+  absl::Status Admit(const std::shared_ptr<const Schema>& schema, const v1::Fit& fit);
+  // and these two only keep count.
+  absl::StatusOr<Journal::Outcomes> Follow(std::vector<Write> writes, const store::v1::LogPlace& place);
+  absl::Status Adopt(const std::shared_ptr<const Schema>& schema, const v1::Fit& fit, const store::v1::LogPlace& place,
+                     const IsCancelled& is_cancelled);
+
  private:
   // Settings that are being built.
   struct Target {

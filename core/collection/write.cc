@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "core/collection/names.h"
 #include "core/data/point_messages.h"
 #include "core/data/point_update.h"
 #include "core/data/status.h"
@@ -23,6 +24,11 @@ namespace knn {
 namespace {
 
 constexpr size_t kAssignedIdDigits = 12;
+constexpr uint64_t kLastNumber = 999'999'999'999;
+
+absl::Status OutOfIds() {
+  return absl::FailedPreconditionError("the collection has run out of ids to assign; give each point an id");
+}
 
 uint32_t Fingerprint(uint32_t seed, const TextColumn& texts) {
   std::string joined;
@@ -48,11 +54,7 @@ std::vector<RowRef> LastUses(const TextColumn& ids) {
 uint64_t FindFreeRun(const Snapshot& snapshot, const TextColumn& given, uint64_t first, size_t count) {
   absl::flat_hash_set<uint64_t> taken;
   for (size_t row = 0; row < given.size(); ++row) {
-    const std::string_view id = given[row];
-    uint64_t number = 0;
-    if (id.size() == kAssignedIdDigits && std::from_chars(id.begin(), id.end(), number).ptr == id.end()) {
-      taken.insert(number);
-    }
+    if (const std::optional<uint64_t> number = NumberOfId(given[row])) taken.insert(*number);
   }
   // Usually no stored id sorts after the first, and none needs looking up.
   const std::string first_id = AssignedId(first);
@@ -70,25 +72,40 @@ TextColumn AssignIds(const State& state, const TextColumn& given, store::v1::Rec
   size_t count = 0;
   for (size_t row = 0; row < given.size(); ++row) count += given[row].empty() ? 1 : 0;
   if (count == 0) return given;
-  uint64_t number = FindFreeRun(state.snapshot, given, state.next_id, count);
-  receipt.set_first_assigned(number);
+  receipt.set_first_assigned(FindFreeRun(state.snapshot, given, state.next_id, count));
   receipt.set_assigned_count(count);
-  TextColumn ids;
-  for (size_t row = 0; row < given.size(); ++row) ids.push_back(given[row].empty() ? AssignedId(number++) : given[row]);
-  return ids;
+  return WithAssignedIds(given, receipt.first_assigned());
 }
 
-absl::Status CheckNoneStored(const Snapshot& snapshot, const TextColumn& ids) {
+absl::Status Reserve(Write::Reservation reservation, State& state, store::v1::Receipt& receipt) {
+  const uint64_t first = std::max(state.next_id, std::min(reservation.floor, kLastNumber));
+  if (first + reservation.count > kLastNumber) return OutOfIds();
+  receipt.set_first_assigned(first);
+  receipt.set_assigned_count(reservation.count);
+  state.next_id = first + reservation.count;
+  return absl::OkStatus();
+}
+
+// The row that an error names.
+size_t RowOf(const Write& write, size_t row) { return write.request_rows.empty() ? row : write.request_rows[row]; }
+
+absl::Status CheckNoneStored(const Snapshot& snapshot, const Write& write, const TextColumn& ids) {
   for (size_t row = 0; row < ids.size(); ++row) {
     if (snapshot.Find(ids[row])) {
-      return Error(absl::StatusCode::kAlreadyExists, "row {}: the id {} is already stored", row, Quote(ids[row]));
+      return Error(absl::StatusCode::kAlreadyExists, "row {}: the id {} is already stored", RowOf(write, row),
+                   Quote(ids[row]));
     }
   }
   return absl::OkStatus();
 }
 
 // The stored points with the updates applied.
-absl::StatusOr<Points> Updated(const Snapshot& snapshot, const std::vector<v1::PointUpdate>& updates) {
+absl::StatusOr<Points> Updated(const Snapshot& snapshot, const Write& write) {
+  const std::vector<v1::PointUpdate>& updates = write.updates;
+  // The first row that names no point is the one to report, whichever shard it is in.
+  for (size_t row = 0; row < updates.size(); ++row) {
+    if (!snapshot.Find(updates[row].id())) return NoSuchPoint(RowOf(write, row), updates[row].id());
+  }
   std::vector<uint32_t> order(updates.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](uint32_t row) { return std::string_view(updates[row].id()); });
@@ -97,15 +114,14 @@ absl::StatusOr<Points> Updated(const Snapshot& snapshot, const std::vector<v1::P
   std::vector<RowRef> refs;
   for (auto next = order.begin(); next != order.end();) {
     const std::string& id = updates[*next].id();
-    const std::optional<RowRef> ref = snapshot.Find(id);
-    if (!ref) return Error(absl::StatusCode::kNotFound, "row {}: there is no point {}", *next, Quote(id));
+    const RowRef ref = snapshot.Find(id).value_or(RowRef());
     v1::Point point;
-    WriteAllButFeatures(snapshot.points(*ref), ref->row, point);
+    WriteAllButFeatures(snapshot.points(ref), ref.row, point);
     for (; next != order.end() && updates[*next].id() == id; ++next) ApplyUpdate(updates[*next], point);
     if (const absl::Status status = AppendAllButFeatures(point, labels, points); !status.ok()) {
-      return At(fmt::format("row {}", next[-1]), status);
+      return At(fmt::format("row {}", RowOf(write, next[-1])), status);
     }
-    refs.push_back(*ref);
+    refs.push_back(ref);
   }
   KNN_ASSIGN_OR_RETURN(points.rows, snapshot.GatherRows(refs));
   return points;
@@ -115,12 +131,44 @@ absl::StatusOr<Points> Updated(const Snapshot& snapshot, const std::vector<v1::P
 
 std::string AssignedId(uint64_t number) { return fmt::format(FMT_COMPILE("{:0{}}"), number, kAssignedIdDigits); }
 
+std::optional<uint64_t> NumberOfId(std::string_view id) {
+  uint64_t number = 0;
+  if (id.size() != kAssignedIdDigits || std::from_chars(id.begin(), id.end(), number).ptr != id.end())
+    return std::nullopt;
+  return number;
+}
+
+TextColumn WithAssignedIds(const TextColumn& given, uint64_t first) {
+  TextColumn ids;
+  for (size_t row = 0; row < given.size(); ++row) {
+    if (given[row].empty()) {
+      ids.push_back(AssignedId(first++));
+    } else {
+      ids.push_back(given[row]);
+    }
+  }
+  return ids;
+}
+
+void Acknowledge(const store::v1::Receipt& receipt, v1::UpsertPointsResponse& response) {
+  response.set_inserted_count(receipt.inserted_count());
+  response.set_replaced_count(receipt.removed_count());
+  for (uint64_t i = 0; i < receipt.assigned_count(); ++i)
+    response.add_assigned_ids(AssignedId(receipt.first_assigned() + i));
+}
+
+Write Write::Of(const Schema& schema, Points points) {
+  Write write;
+  write.encoded_upserts = EncodePoints(schema, points);
+  write.upserts = std::move(points);
+  return write;
+}
+
 absl::StatusOr<Write> Write::Read(const std::shared_ptr<const Schema>& schema, const v1::UpsertPointsRequest& request) {
   KNN_RETURN_IF_ERROR(CheckText("request_id", request.request_id(), /*may_be_empty=*/true));
-  Write write;
-  KNN_ASSIGN_OR_RETURN(write.upserts, ReadPoints(*schema, request));
+  KNN_ASSIGN_OR_RETURN(Points points, ReadPoints(*schema, request));
+  Write write = Of(*schema, std::move(points));
   write.read_by = schema;
-  write.encoded_upserts = EncodePoints(*schema, *write.upserts);
   write.insert_only = request.insert_only();
   write.request_id = request.request_id();
   if (!write.request_id.empty()) {
@@ -177,6 +225,10 @@ absl::StatusOr<Record> Write::ApplyTo(State& state) {
   Record record{.change = std::move(deletion), .encoded_upserts = {}, .request_id = request_id, .receipt = {}};
   store::v1::Receipt& receipt = record.receipt;
   receipt.set_fingerprint(fingerprint);
+  if (reservation) {
+    KNN_RETURN_IF_ERROR(Reserve(*reservation, state, receipt));
+    return record;
+  }
   if (filter) {
     // The record names the ids, so that replaying it needs no filter.
     const Snapshot passed = state.snapshot.Filtered(*filter);
@@ -192,7 +244,7 @@ absl::StatusOr<Record> Write::ApplyTo(State& state) {
     });
   }
   if (!updates.empty()) {
-    KNN_ASSIGN_OR_RETURN(upserts, Updated(state.snapshot, updates));
+    KNN_ASSIGN_OR_RETURN(upserts, Updated(state.snapshot, *this));
     encoded_upserts = EncodePoints(schema, *upserts);
   }
   if (!upserts) {
@@ -209,7 +261,8 @@ absl::StatusOr<Record> Write::ApplyTo(State& state) {
   State next = state;
   receipt.set_removed_count(next.Apply(record.change));
   receipt.set_inserted_count(kept.size() - receipt.removed_count());
-  if (insert_only && receipt.removed_count() > 0) KNN_RETURN_IF_ERROR(CheckNoneStored(state.snapshot, upserts->ids));
+  if (insert_only && receipt.removed_count() > 0)
+    KNN_RETURN_IF_ERROR(CheckNoneStored(state.snapshot, *this, upserts->ids));
   KNN_RETURN_IF_ERROR(CheckLimits(next.snapshot, schema));
   next.next_id = std::max(next.next_id, receipt.first_assigned() + receipt.assigned_count());
   state = std::move(next);

@@ -18,7 +18,7 @@ constexpr size_t kPollObservations = size_t{1} << 15;
 // Calls `use(query, weights)` on all cores, for each query that does not abstain. `factor(neighbor)` multiplies the
 // point's own weight.
 template <typename Factor, typename Use>
-void ForEachWeighed(const Snapshot& snapshot, const NeighborLists& lists, const v1::Weighting& weighting, Factor factor,
+void ForEachWeighed(const Sources& sources, const NeighborLists& lists, const v1::Weighting& weighting, Factor factor,
                     Use use) {
   ParallelFor(lists.size(), 4096 * lists.size() / (lists.neighbors.size() + 1), [&](size_t begin, size_t end) {
     std::vector<double> distances;
@@ -28,7 +28,7 @@ void ForEachWeighed(const Snapshot& snapshot, const NeighborLists& lists, const 
       weights.clear();
       for (const Neighbor& neighbor : lists[query]) {
         distances.push_back(neighbor.distance);
-        weights.push_back(snapshot.points(neighbor.ref).weight(neighbor.ref.row) * factor(neighbor));
+        weights.push_back(sources.points(neighbor.ref).weight(neighbor.ref.row) * factor(neighbor));
       }
       if (Weigh(weighting, distances, weights)) use(query, weights);
     }
@@ -37,25 +37,30 @@ void ForEachWeighed(const Snapshot& snapshot, const NeighborLists& lists, const 
 
 }  // namespace
 
-ClassWeights BalancedWeights(const Snapshot& snapshot) {
-  ClassWeights weights;
+LabelCounts CountLabels(const Snapshot& snapshot) {
+  LabelCounts totals;
   for (const SegmentView& view : snapshot.views()) {
     const CodedColumn& labels = view.segment().points().labels;
     const std::vector<uint32_t>& counts = view.label_counts();
     for (size_t code = 0; code < counts.size(); ++code) {
-      if (counts[code] > 0) weights[labels.dictionary[code]] += counts[code];
+      if (counts[code] > 0) totals[labels.dictionary[code]] += counts[code];
     }
   }
-  const double share = static_cast<double>(snapshot.count(Eligible::kLabeled)) / static_cast<double>(weights.size());
-  for (auto& [label, weight] : weights) weight = share / weight;
+  return totals;
+}
+
+ClassWeights BalancedWeights(const LabelCounts& counts) {
+  uint64_t labeled = 0;
+  for (const auto& [label, count] : counts) labeled += count;
+  const double share = static_cast<double>(labeled) / static_cast<double>(counts.size());
+  ClassWeights weights;
+  for (const auto& [label, count] : counts) weights[label] = share / static_cast<double>(count);
   return weights;
 }
 
-void Classify(const Snapshot& snapshot, const NeighborLists& lists, const v1::Weighting& weighting,
+void Classify(const Sources& sources, const NeighborLists& lists, const v1::Weighting& weighting,
               const ClassWeights& class_weights, v1::TieBreak tie_break, v1::ClassificationBatch& out) {
-  const auto label_of = [&](const Neighbor& neighbor) {
-    return snapshot.points(neighbor.ref).labels[neighbor.ref.row];
-  };
+  const auto label_of = [&](const Neighbor& neighbor) { return sources.points(neighbor.ref).labels[neighbor.ref.row]; };
   const auto class_weight = [&](const Neighbor& neighbor) {
     if (class_weights.empty()) return 1.0;
     const auto found = class_weights.find(label_of(neighbor));
@@ -63,7 +68,7 @@ void Classify(const Snapshot& snapshot, const NeighborLists& lists, const v1::We
   };
   std::vector<Ballot> ballots(lists.neighbors.size());
   std::vector<Tally> tallies(lists.size(), {.label_count = 0, .tied = false});
-  ForEachWeighed(snapshot, lists, weighting, class_weight, [&](size_t query, std::span<const double> weights) {
+  ForEachWeighed(sources, lists, weighting, class_weight, [&](size_t query, std::span<const double> weights) {
     const std::span<Ballot> own = std::span(ballots).subspan(lists.starts[query], weights.size());
     for (size_t i = 0; i < own.size(); ++i) own[i] = {label_of(lists[query][i]), weights[i]};
     tallies[query] = Vote(own, tie_break);
@@ -82,16 +87,16 @@ void Classify(const Snapshot& snapshot, const NeighborLists& lists, const v1::We
   }
 }
 
-absl::Status Regress(const Snapshot& snapshot, const NeighborLists& lists, const v1::Weighting& weighting,
+absl::Status Regress(const Sources& sources, const NeighborLists& lists, const v1::Weighting& weighting,
                      v1::Average average, const std::function<bool()>& is_cancelled, v1::RegressionBatch& out) {
-  const size_t targets = snapshot.schema().target_count();
+  const size_t targets = sources.target_count();
   out.set_target_count(targets);
   out.mutable_values()->Resize(lists.size() * targets, std::numeric_limits<double>::quiet_NaN());
   *out.mutable_deviations() = out.values();
   out.mutable_abstained()->Resize(lists.size(), true);
   std::atomic<bool> cancelled = false;
   const auto no_factor = [](const Neighbor& /*neighbor*/) { return 1.0; };
-  ForEachWeighed(snapshot, lists, weighting, no_factor, [&](size_t query, std::span<const double> weights) {
+  ForEachWeighed(sources, lists, weighting, no_factor, [&](size_t query, std::span<const double> weights) {
     const size_t poll_every = 1 + kPollObservations / (weights.size() * targets);
     if (is_cancelled && (query + 1) % poll_every == 0 && is_cancelled()) cancelled = true;
     if (cancelled) return;
@@ -99,7 +104,7 @@ absl::Status Regress(const Snapshot& snapshot, const NeighborLists& lists, const
     for (size_t target = 0; target < targets; ++target) {
       for (size_t i = 0; i < weights.size(); ++i) {
         const RowRef ref = lists[query][i].ref;
-        observations[i] = {snapshot.points(ref).targets_of(ref.row)[target], weights[i]};
+        observations[i] = {sources.points(ref).targets_of(ref.row)[target], weights[i]};
       }
       const Estimate estimate = Average(observations, average);
       out.set_values(query * targets + target, estimate.value);

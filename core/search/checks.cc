@@ -26,18 +26,15 @@ size_t CountCategories(const Snapshot& snapshot, size_t slot, bool live_only) {
   return categories.size();
 }
 
-absl::Status CheckColumn(const Schema& schema, size_t slot, size_t categories) {
-  if (categories <= limits::kCategories) return absl::OkStatus();
-  return Invalid("column {} would have {} categories; the limit is {}",
-                 Quote(schema.column(schema.nominal_features()[slot]).name()), categories, limits::kCategories);
-}
-
-absl::Status CheckCategories(const Snapshot& snapshot, const Schema& schema, bool live_only) {
+absl::Status CheckCategoryCounts(const Schema& schema, absl::FunctionRef<size_t(size_t slot)> count_of) {
   size_t total = 0;
   for (size_t slot = 0; slot < schema.nominal_features().size(); ++slot) {
-    const size_t count = CountCategories(snapshot, slot, live_only);
+    const size_t count = count_of(slot);
     total += count;
-    KNN_RETURN_IF_ERROR(CheckColumn(schema, slot, count));
+    if (count > limits::kCategories) {
+      return Invalid("column {} would have {} categories; the limit is {}",
+                     Quote(schema.column(schema.nominal_features()[slot]).name()), count, limits::kCategories);
+    }
   }
   if (schema.spec().metric().has_mahalanobis()) {
     // Each nominal column may have one more category, for missing.
@@ -47,7 +44,15 @@ absl::Status CheckCategories(const Snapshot& snapshot, const Schema& schema, boo
   return CheckCount("the number of categories over all columns", total, limits::kTotalCategories);
 }
 
+absl::Status CheckCategories(const Snapshot& snapshot, const Schema& schema, bool live_only) {
+  return CheckCategoryCounts(schema, [&](size_t slot) { return CountCategories(snapshot, slot, live_only); });
+}
+
 }  // namespace
+
+absl::Status CheckCategories(const Schema& schema, const Rows& rows) {
+  return CheckCategoryCounts(schema, [&](size_t slot) { return rows.categories[slot].dictionary.size(); });
+}
 
 absl::Status CheckLimits(const Snapshot& snapshot, const Schema& schema) {
   if (const v1::Index& index = schema.spec().index(); index.has_lsh()) {
@@ -56,12 +61,6 @@ absl::Status CheckLimits(const Snapshot& snapshot, const Schema& schema) {
   // Reading the dictionaries is quick, and nearly always enough.
   if (CheckCategories(snapshot, schema, /*live_only=*/false).ok()) return absl::OkStatus();
   return CheckCategories(snapshot, schema, /*live_only=*/true);
-}
-
-absl::Status CheckOwnCategories(const Points& points, const Schema& schema) {
-  for (size_t slot = 0; slot < points.rows.categories.size(); ++slot)
-    KNN_RETURN_IF_ERROR(CheckColumn(schema, slot, points.rows.categories[slot].dictionary.size()));
-  return absl::OkStatus();
 }
 
 absl::Status CheckValues(const Points& points, const Schema& schema, const RowMask* mask) {

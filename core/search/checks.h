@@ -8,8 +8,8 @@ namespace knn {
 
 // Refuses categories or hash tables beyond the limits of `schema`, which has the snapshot's features.
 absl::Status CheckLimits(const Snapshot& snapshot, const Schema& schema);
-// Refuses points that have too many categories in a column even by themselves.
-absl::Status CheckOwnCategories(const Points& points, const Schema& schema);
+// The same limits on categories, for rows whose dictionaries hold only what they use.
+absl::Status CheckCategories(const Schema& schema, const Rows& rows);
 
 // Refuses a table number that the schema's metric cannot take, among the rows in `mask` or all. The error names the id.
 absl::Status CheckValues(const Points& points, const Schema& schema, const RowMask* mask = nullptr);

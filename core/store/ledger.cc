@@ -69,6 +69,15 @@ absl::StatusOr<std::optional<store::v1::Receipt>> Ledger::FindReceipt(const std:
   return std::nullopt;
 }
 
+absl::StatusOr<Batch> Ledger::ReadReceipts() {
+  Batch receipts;
+  KNN_RETURN_IF_ERROR(database_->Scan(kReceiptPrefix, [&](std::string_view key, std::string_view value) {
+    receipts.Put(key, value);
+    return absl::OkStatus();
+  }));
+  return receipts;
+}
+
 absl::Status Ledger::Commit(std::span<const Record> records, const store::v1::Progress& progress, Time now) {
   const int64_t day = DayOf(now);
   Batch batch;
@@ -95,6 +104,13 @@ absl::Status Ledger::Commit(std::span<const Record> records, const store::v1::Pr
   KNN_RETURN_IF_ERROR(database_->Write(batch));
   swept_day_ = day;
   return absl::OkStatus();
+}
+
+absl::Status Ledger::AddPoints(const Schema& schema, Points points, const store::v1::Progress& progress) {
+  Record record;
+  record.encoded_upserts = EncodePoints(schema, points);
+  record.change.upserts = std::make_shared<Points>(std::move(points));
+  return Commit({&record, 1}, progress, std::chrono::system_clock::now());
 }
 
 absl::Status Ledger::SetFit(const v1::Fit& fit) {

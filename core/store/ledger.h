@@ -52,8 +52,14 @@ class Ledger {
   // Returns once all that reads show is on disk. It costs nothing unless the ledger is new or a write has failed.
   absl::Status Secure() { return database_->Write({}); }
 
+  // Every receipt, as puts that AddReceipts takes.
+  absl::StatusOr<Batch> ReadReceipts();
+
   // Each is one synced, atomic write.
+  absl::Status AddReceipts(const Batch& receipts) { return database_->Write(receipts); }
   absl::Status Commit(std::span<const Record> records, const store::v1::Progress& progress, Time now);
+  // For filling a new ledger.
+  absl::Status AddPoints(const Schema& schema, Points points, const store::v1::Progress& progress);
   absl::Status SetFit(const v1::Fit& fit);
   absl::Status SetSpec(const std::string& name, const v1::CollectionSpec& spec, const v1::Fit& fit,
                        const store::v1::Progress& progress);
@@ -65,5 +71,9 @@ class Ledger {
   std::unique_ptr<Database> database_;
   int64_t swept_day_ = 0;  // The last day on which old receipts were deleted.
 };
+
+inline Ledger::Time TimeOf(const store::v1::LogPlace& place) {
+  return std::chrono::system_clock::from_time_t(place.time());
+}
 
 }  // namespace knn

@@ -35,18 +35,22 @@ void EncodeFeatures(const Schema& schema, const Rows& rows, size_t row, store::v
 
 }  // namespace
 
+void PointEncoder::Encode(const Schema& schema, const Points& points, size_t row, std::string& out) {
+  stored_.Clear();
+  EncodeFeatures(schema, points.rows, row, stored_);
+  stored_.mutable_label()->assign(points.labels[row]);
+  for (const double target : points.targets_of(row)) stored_.add_targets(target);
+  if (points.weight(row) != 1) stored_.set_weight(points.weight(row));
+  stored_.mutable_attributes()->assign(points.attributes_of(row));
+  stored_.SerializeToString(&out);
+}
+
 TextColumn EncodePoints(const Schema& schema, const Points& points) {
   TextColumn encoded;
-  store::v1::StoredPoint stored;
+  PointEncoder encoder;
   std::string bytes;
   for (size_t row = 0; row < points.size(); ++row) {
-    stored.Clear();
-    EncodeFeatures(schema, points.rows, row, stored);
-    stored.mutable_label()->assign(points.labels[row]);
-    for (const double target : points.targets_of(row)) stored.add_targets(target);
-    if (points.weight(row) != 1) stored.set_weight(points.weight(row));
-    stored.mutable_attributes()->assign(points.attributes_of(row));
-    stored.SerializeToString(&bytes);
+    encoder.Encode(schema, points, row, bytes);
     encoded.push_back(bytes);
   }
   return encoded;

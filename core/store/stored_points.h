@@ -10,7 +10,15 @@
 
 namespace knn {
 
-// The encoded store::v1::StoredPoint of each point.
+// Makes encoded store::v1::StoredPoint messages, and keeps its memory from one to the next.
+class PointEncoder {
+ public:
+  void Encode(const Schema& schema, const Points& points, size_t row, std::string& out);
+
+ private:
+  store::v1::StoredPoint stored_;
+};
+
 TextColumn EncodePoints(const Schema& schema, const Points& points);
 
 // Appends stored points to a Points.

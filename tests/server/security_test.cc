@@ -82,7 +82,8 @@ TEST_F(SecurityTest, EveryMethodButHealthChecksItsKey) {
       EXPECT_EQ(CallEmpty(*channel, path, wrong), StatusCode::kUnauthenticated);
     }
     const StatusCode allowed = CallEmpty(*channel, path, "bearer " + kWriter);
-    EXPECT_THAT(allowed, AnyOf(StatusCode::kOk, StatusCode::kInvalidArgument, StatusCode::kNotFound));
+    EXPECT_THAT(allowed, AnyOf(StatusCode::kOk, StatusCode::kInvalidArgument, StatusCode::kNotFound,
+                               StatusCode::kFailedPrecondition));
     const bool reads = std::regex_search(
         method->name(), std::regex("^(Get|List|Wait|Search|Classify|Regress|Backup|Evaluate|Tune|Diagnose|Map)"));
     EXPECT_EQ(CallEmpty(*channel, path, "Bearer " + kReader), reads ? allowed : StatusCode::kPermissionDenied);
