@@ -24,16 +24,48 @@ need_packages() {
     "${missing[@]}" >&2
 }
 
-# need_unpacked PACKAGE: a Debian package's files in build/tools/PACKAGE, where installing it would start a service.
-need_unpacked() {
+# unpack PACKAGE [APT_FLAG...]: downloads a package, and puts its files in build/tools/PACKAGE.
+unpack() {
   local download
-  [ -d "$tools/$1" ] && return
   mkdir -p "$tools"
   download=$(mktemp -d "$tools/$1.XXXXXX")
-  as_root apt-get update -qq >&2
-  (cd "$download" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$1" && dpkg-deb -x ./*.deb files) >&2
+  (cd "$download" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$@" && dpkg-deb -x ./*.deb files) >&2
   mv "$download/files" "$tools/$1"
   rm -r "$download"
+}
+
+# need_unpacked PACKAGE: a Debian package's files in build/tools/PACKAGE, where installing it would start a service.
+need_unpacked() {
+  [ -d "$tools/$1" ] && return
+  as_root apt-get update -qq >&2
+  unpack "$1"
+}
+
+# need_nats: build/tools/nats-server/usr/sbin/nats-server, of 2.10 or later: older ones cannot sync every write.
+# Debian 12 gets Debian 13's, from the mirror that it already uses, and its own sources stay as they are.
+need_nats() {
+  local offered mirror private
+  [ -d "$tools/nats-server" ] && return
+  as_root apt-get update -qq >&2
+  offered=$(LC_ALL=C apt-cache policy nats-server | sed -n 's/^ *Candidate: \([0-9]\)/\1/p')
+  if dpkg --compare-versions "$offered" ge 2.10; then
+    unpack nats-server
+    return
+  fi
+  # shellcheck disable=SC2016
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Codename: bookworm' | sed -n 1p)
+  if [ -z "$mirror" ]; then
+    echo "apt has no nats-server of 2.10 or later: put one at $tools/nats-server/usr/sbin/nats-server." >&2
+    return 1
+  fi
+  private=$(mktemp -d)
+  mkdir "$private/lists"
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >"$private/sources.list"
+  local flags=(-o Dir::Etc::SourceList="$private/sources.list" -o Dir::Etc::SourceParts=/dev/null
+    -o Dir::State::Lists="$private/lists" -o Dir::Cache="$private" -o APT::Sandbox::User="$(id -un)")
+  apt-get update -qq "${flags[@]}" >&2
+  unpack nats-server "${flags[@]}"
+  rm -r "$private"
 }
 
 # need_python NAME PIP_ARGUMENT...: a virtual environment in build/tools/NAME.
