@@ -32,3 +32,10 @@ def sample(name, target):
     """The features and the target of a set's training rows, and the features of its test rows."""
     train, test = (pd.read_csv(ROOT / "data" / name / f"{part}.csv") for part in ("train", "test"))
     return train.drop(columns=target), train[target], test.drop(columns=target)
+
+
+def certify(folder, name, *flags):
+    certificate, key = folder / f"{name}.pem", folder / f"{name}.key"
+    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc", *flags]
+    subprocess.run([*command, "-subj", f"/CN={name}", "-out", certificate, "-keyout", key], check=True)
+    return certificate, key

@@ -3,7 +3,6 @@
 import asyncio
 import pickle
 import socket
-import subprocess
 import threading
 import time
 import traceback
@@ -12,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import numpy as np
 import pytest
-from harness import serve
+from harness import certify, serve
 
 import knn
 
@@ -128,13 +127,6 @@ def test_an_error_has_the_servers_code_and_message_even_after_a_pickle(client):
     assert "dot" in str(error) and "flat" in str(error)
 
 
-def certify(folder, name, *flags):
-    certificate, key = folder / f"{name}.pem", folder / f"{name}.key"
-    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc", *flags]
-    subprocess.run([*command, "-subj", f"/CN={name}", "-out", certificate, "-keyout", key], check=True)
-    return certificate, key
-
-
 def test_keys_and_certificates(tmp_path, monkeypatch):
     ca, ca_key = certify(tmp_path, "authority")
     certificate, key = certify(tmp_path, "both", "-CA", ca, "-CAkey", ca_key, "-addext", "subjectAltName=IP:127.0.0.1")
@@ -165,6 +157,7 @@ def test_keys_and_certificates(tmp_path, monkeypatch):
         ({"tls": knn.Tls(ca=__file__)}, "not a PEM file"),
         ({"tls": knn.Tls(key=__file__)}, "both"),
         ({"address": "http://127.0.0.1"}, "HOST:PORT"),
+        ({"address": "127.0.0.1:1,"}, "commas between"),
     ],
 )
 def test_bad_options_are_refused(options, message):

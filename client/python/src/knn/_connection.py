@@ -7,6 +7,8 @@ from pathlib import Path
 
 import grpc
 
+from knn._token import HEADER, Token
+
 PathLike = str | os.PathLike[str]
 
 _CHANNEL_OPTIONS = [
@@ -18,7 +20,24 @@ _CHANNEL_OPTIONS = [
     ("grpc.max_reconnect_backoff_ms", 250),
     # The size of a reply depends on ids and labels that the client has not seen yet.
     ("grpc.max_receive_message_length", -1),
+    # Room for the token of a write to every shard.
+    ("grpc.max_metadata_size", 65_536),
 ]
+# With another server to go to, one that is silent is given up on. Pings tell it from one that is only busy.
+_WATCHFUL_OPTIONS = [
+    ("grpc.keepalive_time_ms", 2000),
+    ("grpc.keepalive_timeout_ms", 3000),
+    ("grpc.http2.ping_timeout_ms", 3000),
+    ("grpc.http2.max_pings_without_data", 0),
+    # Despite its name, this is how long one attempt to connect may take.
+    ("grpc.min_reconnect_backoff_ms", 3000),
+]
+UNREACHABLE = "cannot reach knnd at "
+# How gRPC's own accounts of a connection begin.
+_BROKEN = re.compile(
+    "failed to connect|DNS resolution|errors resolving|Socket closed|Stream removed|recvmsg|sendmsg"
+    "|ping timeout|keepalive"
+)
 _BOOLEANS = dict.fromkeys(["true", "t", "yes", "y", "1"], True) | dict.fromkeys(["false", "f", "no", "n", "0"], False)
 
 
@@ -72,21 +91,33 @@ def _key_from_environment() -> str | None:
     return _read("KNN_API_KEY_FILE", path).decode("utf-8-sig").strip() if path else None
 
 
+def _addresses(text: str) -> list[str]:
+    addresses = [address.strip() for address in text.split(",")]
+    if any(address.startswith(("http://", "https://")) for address in addresses):
+        raise ValueError(f"the address is {text!r}; expected HOST:PORT, with tls=True for TLS")
+    if not all(addresses):
+        raise ValueError(f"the address is {text!r}; expected HOST:PORT, or several with commas between them")
+    return addresses
+
+
 class Connection:
-    """A channel, which connects when it is first used, and the headers of every call on it."""
+    """A channel to each server, which connects when it is first used, and the headers of every call."""
 
     def __init__(self, address: str | None, api_key: str | None, tls: Tls | bool | None) -> None:
-        self.address = address or _variable("KNN_SERVER") or "127.0.0.1:7560"
-        if self.address.startswith(("http://", "https://")):
-            raise ValueError(f"the address is {self.address!r}; expected HOST:PORT, with tls=True for TLS")
+        self.addresses = _addresses(address or _variable("KNN_SERVER") or "127.0.0.1:7560")
+        self.has_several = len(self.addresses) > 1
+        # The server that a request goes to first.
+        self.current = 0
+        self.token = Token()
         key = _key_from_environment() if api_key is None else api_key
         if key is not None and not re.fullmatch("[!-~]+", key):
             raise ValueError("the API key must be visible ASCII characters, with no space or line break")
-        self.headers = (("authorization", f"Bearer {key}"),) if key else ()
+        self._key = (("authorization", f"Bearer {key}"),) if key else ()
         tls = _tls_from_environment() if tls is None else tls
         self._is_secure = bool(tls)
+        options = _CHANNEL_OPTIONS + (_WATCHFUL_OPTIONS if self.has_several else [])
         if not tls:
-            self.channel = grpc.insecure_channel(self.address, _CHANNEL_OPTIONS)
+            self.channels = [grpc.insecure_channel(address, options) for address in self.addresses]
             return
         files = Tls() if tls is True else tls
         if (files.certificate is None) != (files.key is None):
@@ -94,12 +125,27 @@ class Connection:
         credentials = grpc.ssl_channel_credentials(
             _pem("ca", files.ca), _pem("key", files.key), _pem("certificate", files.certificate)
         )
-        self.channel = grpc.secure_channel(self.address, credentials, _CHANNEL_OPTIONS)
+        self.channels = [grpc.secure_channel(address, credentials, options) for address in self.addresses]
+
+    def headers(self) -> tuple[tuple[str, str], ...]:
+        return (*self._key, (HEADER, self.token.text)) if self.token.text else self._key
+
+    def leave(self, server: int) -> int:
+        """The server after one that failed. Later requests start there, unless they had moved on already."""
+        following = (server + 1) % len(self.channels)
+        if self.current == server:
+            self.current = following
+        return following
+
+    def close(self) -> None:
+        for channel in self.channels:
+            channel.close()
 
     def explain_unavailable(self, message: str) -> str:
         """Names the server in gRPC's account of a failed connection, and leaves the server's own messages alone."""
-        if "failed to connect" not in message:
+        if not _BROKEN.match(message):
             return message
         hint = "check that it serves TLS, and the certificates" if self._is_secure else "check whether it needs TLS"
         cause = message.rpartition("last error: ")[2]
-        return f"cannot reach knnd at {self.address}: {cause}" + ("" if "refused" in cause else f"; {hint}")
+        is_handshake = message.startswith("failed to connect") and "refused" not in cause
+        return f"{UNREACHABLE}{','.join(self.addresses)}: {cause}" + (f"; {hint}" if is_handshake else "")

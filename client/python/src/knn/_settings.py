@@ -21,7 +21,7 @@ Scaling = str | int
 Filter = Condition | v1.Filter
 
 # In a message, 0 would ask for the default.
-_COUNTS = ("k", "default_k")
+_MOST = {"k": limits.MAX_K, "default_k": limits.MAX_K, "shard_count": limits.SHARDS, "replica_count": limits.NODES}
 
 
 def _choice(name: str, choices: Iterable[str], what: str) -> str:
@@ -69,8 +69,8 @@ def _fields(kind: Any, given: Mapping[str, Any], what: str) -> dict[str, Any]:
         field = kind.fields_by_name[_choice(name, kind.fields_by_name, what)]
         if value is None or (value is False and field.containing_oneof and len(field.containing_oneof.fields) > 1):
             continue
-        if name in _COUNTS and not (isinstance(value, int | np.integer) and 1 <= value <= limits.MAX_K):
-            raise ValueError(f"{name} is {value!r}; expected an integer from 1 to {limits.MAX_K}")
+        if name in _MOST and not (isinstance(value, int | np.integer) and 1 <= value <= _MOST[name]):
+            raise ValueError(f"{name} is {value!r}; expected an integer from 1 to {_MOST[name]}")
         # Protobuf would take a lone name as a list of its letters.
         is_lone = isinstance(value, str) and field.default_value == []
         fields[field.name] = _convert(field, [value] if is_lone else value)

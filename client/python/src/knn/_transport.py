@@ -1,28 +1,29 @@
-"""Sends requests: deadlines, retries, several under way at once, and streams."""
+"""Sends requests: deadlines, retries, failing over, and several under way at once."""
 
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
 from dataclasses import dataclass
-from queue import SimpleQueue
-from typing import Any, Generic, Self, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 import grpc
 from google.protobuf.message import Message
 
-from knn._connection import Connection
+from knn._connection import UNREACHABLE, Connection
 from knn._waiting import Waiter, resolve
-from knn.errors import KnnError, UnavailableError
+from knn.errors import DeadlineExceededError, KnnError, UnavailableError
 
 Reply = TypeVar("Reply", bound=Message)
 
 _FIRST_PAUSE = 0.02
 _LONGEST_PAUSE = 0.25
+# The default `retry_for`. A cluster may take this long to choose a new leader for a log.
+_RETRY_ONE, _RETRY_SEVERAL = 1, 15
 
 
-def _path(reply: type[Message]) -> str:
+def path_of(reply: type[Message]) -> str:
     """The method that has this reply. Under the API's lint rules, each has a reply of its own."""
     services = reply.DESCRIPTOR.file.services_by_name.values()
     [method] = (one for service in services for one in service.methods if one.output_type is reply.DESCRIPTOR)
@@ -34,12 +35,12 @@ class Transport:
     connection: Connection
     waiter: Waiter
     timeout: float | None
-    retry_for: float
+    retry_for: float | None
 
     def __post_init__(self) -> None:
         if self.timeout is not None and not 0 < self.timeout <= 1e9:
             raise ValueError(f"timeout is {self.timeout}; expected seconds above 0, or None for no limit")
-        if not self.retry_for >= 0:
+        if self.retry_for is not None and not self.retry_for >= 0:
             raise ValueError(f"retry_for is {self.retry_for}; expected 0 or more seconds")
 
     async def call(self, request: Message, reply: type[Reply]) -> Reply:
@@ -63,52 +64,95 @@ class Transport:
             for call in calls:
                 call.cancel()
 
-    def explain(self, code: grpc.StatusCode, message: str | None) -> KnnError:
+    def failure_of(self, call: Any, server: int) -> KnnError:
+        """A call that failed may have changed some shards, so its token is kept too."""
+        self.connection.token.add_from(call.trailing_metadata())
+        return self.explain(call.code(), call.details(), server)
+
+    def explain(self, code: grpc.StatusCode, message: str | None, server: int) -> KnnError:
+        address = self.connection.addresses[server]
         if code is grpc.StatusCode.DEADLINE_EXCEEDED:
-            message = f"no answer from {self.connection.address} within {self.timeout} s"
+            message = f"no answer from {address} within {self.timeout} s"
         elif code is grpc.StatusCode.UNAVAILABLE:
             message = self.connection.explain_unavailable(message or "")
         elif code is grpc.StatusCode.UNIMPLEMENTED and not message:
-            message = f"the server at {self.connection.address} does not have this call: it may be an older knnd"
+            message = f"the server at {address} does not have this call: it may be an older knnd"
         return KnnError.of(code, message or code.name)
 
 
+class Attempts:
+    """Where and when one request is tried: each server in turn, with a pause after each round."""
+
+    def __init__(self, transport: Transport) -> None:
+        self.server = transport.connection.current
+        self._transport = transport
+        self._deadline = time.monotonic() + (transport.timeout or math.inf)
+        self._failures, self._pause, self._give_up = 0, _FIRST_PAUSE, math.inf
+        # What a server said, which tells more than a deadline or a refused connection that follows it.
+        self._said: KnnError | None = None
+
+    def seconds_left(self) -> float | None:
+        return None if self._transport.timeout is None else self._deadline - time.monotonic()
+
+    async def recover(self, error: KnnError) -> None:
+        """Returns when it is time to try `server`, or raises the request's error."""
+        if not isinstance(error, UnavailableError | DeadlineExceededError):
+            raise error from None
+        connection, now = self._transport.connection, time.monotonic()
+        self.server = connection.leave(self.server)
+        if isinstance(error, DeadlineExceededError):
+            raise self._said or error from None
+        if not str(error).startswith(UNREACHABLE):
+            self._said = error
+        if self._failures == 0:
+            default = _RETRY_SEVERAL if connection.has_several else _RETRY_ONE
+            self._give_up = now + (default if self._transport.retry_for is None else self._transport.retry_for)
+        self._failures += 1
+        pause = 0 if self._failures % len(connection.channels) else self._pause
+        has_tried_all = self._failures >= len(connection.channels)
+        if now + pause >= self._deadline or (has_tried_all and now + pause >= self._give_up):
+            raise self._said or error from None
+        if pause:
+            await self._transport.waiter.sleep(pause)
+            self._pause = min(2 * pause, _LONGEST_PAUSE)
+
+
 class _Call(Generic[Reply]):
-    """One request, which is sent again while the server is unavailable."""
+    """One request, which is sent again while the servers are unavailable."""
 
     def __init__(self, transport: Transport, request: Message, reply: type[Reply], starts: bool) -> None:
         self._transport, self._request, self._reply = transport, request.SerializeToString(), reply
-        self._method: Any = transport.connection.channel.unary_unary(_path(reply))
-        self._deadline = time.monotonic() + (transport.timeout or math.inf)
-        self._future: Any = self._send(self._method.future) if starts else None
+        self._path, self._attempts = path_of(reply), Attempts(transport)
+        self._future: Any = self._send("future") if starts else None
 
     def cancel(self) -> None:
         if self._future is not None:
             self._future.cancel()
 
     async def reply(self) -> Reply:
-        give_up, pause = None, _FIRST_PAUSE
         while True:
             try:
                 return self._reply.FromString(await self._attempt())
             except grpc.RpcError as failure:
-                error = self._transport.explain(failure.code(), failure.details())
-            now = time.monotonic()
-            give_up = give_up or min(self._deadline, now + self._transport.retry_for)
-            if not isinstance(error, UnavailableError) or now + pause >= give_up:
-                raise error
-            await self._transport.waiter.sleep(pause)
-            pause = min(2 * pause, _LONGEST_PAUSE)
+                error = self._transport.failure_of(failure, self._attempts.server)
+            await self._attempts.recover(error)
             if self._future is not None:
-                self._future = self._send(self._method.future)
+                self._future = self._send("future")
 
-    def _send(self, how: Callable[..., Any]) -> Any:
-        left = None if self._transport.timeout is None else self._deadline - time.monotonic()
-        return how(self._request, timeout=left, metadata=self._transport.connection.headers)
+    def _send(self, how: str) -> Any:
+        connection = self._transport.connection
+        method = getattr(connection.channels[self._attempts.server].unary_unary(self._path), how)
+        return method(self._request, timeout=self._attempts.seconds_left(), metadata=connection.headers())
 
     async def _attempt(self) -> bytes:
-        if self._future is None:
-            return cast(bytes, self._send(self._method))
+        # A query brings no token, and so is spared the cost of asking for trailers.
+        if self._future is None and self._path.startswith("/knn.v1.QueryService/"):
+            return cast(bytes, self._send("__call__"))
+        reply, call = self._send("with_call") if self._future is None else (await self._result(), self._future)
+        self._transport.connection.token.add_from(call.trailing_metadata())
+        return cast(bytes, reply)
+
+    async def _result(self) -> bytes:
         done: Future[None] = Future()
         self._future.add_done_callback(lambda _: resolve(done))
         try:
@@ -117,64 +161,3 @@ class _Call(Generic[Reply]):
             self.cancel()
             raise
         return cast(bytes, self._future.result())
-
-
-_Outbox = SimpleQueue[tuple[bytes, Future[None]] | None]
-
-
-def _drain(outbox: _Outbox) -> Iterator[bytes]:
-    while (entry := outbox.get()) is not None:
-        yield entry[0]
-        resolve(entry[1])
-
-
-class Stream(Generic[Reply]):
-    """A call that streams in either direction or both. It is not retried, and the timeout is for each message.
-
-    Leaving its `with` block cancels what is left of it.
-    """
-
-    def __init__(self, transport: Transport, reply: type[Reply]) -> None:
-        self._transport = transport
-        self._outbox: _Outbox = SimpleQueue()
-        self._sent: Future[None] = Future()
-        self._reader = ThreadPoolExecutor(1, "knn-stream")
-        method: Any = transport.connection.channel.stream_stream(_path(reply), response_deserializer=reply.FromString)
-        self._call = method(_drain(self._outbox), metadata=transport.connection.headers)
-        self._call.add_done_callback(lambda _: resolve(self._sent))
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._call.cancel()
-        self.end_requests()
-        self._reader.shutdown(wait=False)
-
-    async def send(self, request: Message) -> bool:
-        """Returns whether the call goes on. If it does not, `receive` says why."""
-        self._sent = Future()
-        if not self._call.done():
-            self._outbox.put((request.SerializeToString(), self._sent))
-            await self._wait(self._sent)
-        return not self._call.done()
-
-    def end_requests(self) -> None:
-        self._outbox.put(None)
-
-    async def receive(self) -> Reply | None:
-        """The next message, or None once the server has ended the call without an error."""
-        return cast(Reply | None, await self._wait(self._reader.submit(lambda: next(self._call, None))))
-
-    async def expect(self) -> Reply:
-        if (reply := await self.receive()) is None:
-            raise KnnError.of(grpc.StatusCode.INTERNAL, "the server ended the stream without an answer")
-        return reply
-
-    async def _wait(self, future: Future[Any]) -> Any:
-        try:
-            return await self._transport.waiter.result(future, self._transport.timeout)
-        except grpc.RpcError as failure:
-            raise self._transport.explain(failure.code(), failure.details()) from None
-        except TimeoutError:
-            raise self._transport.explain(grpc.StatusCode.DEADLINE_EXCEEDED, None) from None

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Self
 
 from knn._calls.backups import BackupCalls
+from knn._calls.cluster import ClusterCalls
 from knn._calls.collections import CollectionCalls
 from knn._calls.learning import LearningCalls
 from knn._calls.points import PointCalls
@@ -14,7 +15,7 @@ from knn._transport import Transport
 from knn._waiting import Blocking, Suspending, blocking, blocking_generator
 
 
-class AsyncClient(CollectionCalls, PointCalls, QueryCalls, LearningCalls, BackupCalls):
+class AsyncClient(CollectionCalls, PointCalls, QueryCalls, LearningCalls, BackupCalls, ClusterCalls):
     """`Client` for asyncio. It is tied to no event loop, and cancelling a task cancels its call on the server."""
 
     def __init__(
@@ -22,7 +23,7 @@ class AsyncClient(CollectionCalls, PointCalls, QueryCalls, LearningCalls, Backup
         address: str | None = None,
         *,
         timeout: float | None = None,
-        retry_for: float = 1,
+        retry_for: float | None = None,
         api_key: str | None = None,
         tls: Tls | bool | None = None,
     ) -> None:
@@ -37,7 +38,7 @@ class AsyncClient(CollectionCalls, PointCalls, QueryCalls, LearningCalls, Backup
 
     def close(self) -> None:
         """Closes the connection, which cancels the calls that are under way."""
-        self._transport.connection.channel.close()
+        self._transport.connection.close()
 
     async def __aenter__(self) -> Self:
         return self
@@ -49,9 +50,10 @@ class AsyncClient(CollectionCalls, PointCalls, QueryCalls, LearningCalls, Backup
 class Client:
     """A connection to knnd, which threads can share. A call may be of any size: it is split to fit the API's limits.
 
-    `address` is HOST:PORT. `timeout` is the most seconds that one request may take, retries included, and `retry_for`
-    is how long one is repeated while the server is unavailable. Where `address`, `api_key` or `tls` is None, it comes
-    from KNN_SERVER and the other variables that the command line reads.
+    `address` is HOST:PORT, or those of several nodes of one cluster with commas between them. `timeout` is the most
+    seconds that one request may take, retries included, and `retry_for` is how long one is repeated while the servers
+    are unavailable: by default 1 s, or 15 s with several. Where `address`, `api_key` or `tls` is None, it comes from
+    KNN_SERVER and the other variables that the command line reads.
     """
 
     def __init__(
@@ -59,7 +61,7 @@ class Client:
         address: str | None = None,
         *,
         timeout: float | None = None,
-        retry_for: float = 1,
+        retry_for: float | None = None,
         api_key: str | None = None,
         tls: Tls | bool | None = None,
     ) -> None:
@@ -81,6 +83,15 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def token(self) -> str:
+        """Stands for this client's writes to a cluster, and for the tokens added to it. Empty with a single server."""
+        return self._calls.token
+
+    def add_token(self, token: str) -> None:
+        """Makes later calls see the writes that another client's `token` stands for."""
+        self._calls.add_token(token)
 
     create_collection = blocking(AsyncClient.create_collection)
     get_collection = blocking(AsyncClient.get_collection)
@@ -117,3 +128,7 @@ class Client:
 
     backup_collection = blocking(AsyncClient.backup_collection)
     restore_collection = blocking(AsyncClient.restore_collection)
+
+    get_cluster = blocking(AsyncClient.get_cluster)
+    move_shard = blocking(AsyncClient.move_shard)
+    remove_node = blocking(AsyncClient.remove_node)

@@ -65,7 +65,7 @@ class ResourceExhaustedError(KnnError):
 
 
 class UnavailableError(KnnError, ConnectionError):
-    """The server cannot be reached, or its storage has failed."""
+    """The server cannot be reached, its storage has failed, or its cluster lacks a quorum or a shard."""
 
     code = StatusCode.UNAVAILABLE
 

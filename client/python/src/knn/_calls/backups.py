@@ -11,7 +11,7 @@ from typing import IO
 from knn import v1
 from knn._calls.base import Calls, progress_bar
 from knn._connection import PathLike
-from knn._transport import Stream
+from knn._streams import open_stream
 from knn.errors import DataLossError
 from knn.v1 import limits
 
@@ -39,7 +39,7 @@ class BackupCalls(Calls):
                 if Path(file).exists() and not (overwrite and Path(file).is_file()):
                     raise FileExistsError(f"{file} exists; a regular file can be replaced with overwrite=True")
                 file = stack.enter_context(_whole_file(Path(file).resolve()))
-            stream = stack.enter_context(Stream(self._transport, v1.BackupCollectionResponse))
+            stream = stack.enter_context(await open_stream(self._transport, v1.BackupCollectionResponse))
             advance = stack.enter_context(progress_bar(progress, None, "B"))
             await stream.send(v1.BackupCollectionRequest(collection=collection))
             stream.end_requests()
@@ -63,7 +63,7 @@ class BackupCalls(Calls):
             size = None
             if isinstance(file, str | os.PathLike):
                 size, file = Path(file).stat().st_size, stack.enter_context(Path(file).open("rb"))
-            stream = stack.enter_context(Stream(self._transport, v1.RestoreCollectionResponse))
+            stream = stack.enter_context(await open_stream(self._transport, v1.RestoreCollectionResponse))
             advance = stack.enter_context(progress_bar(progress, size, "B"))
             while True:
                 data = await self._transport.waiter.work(partial(file.read, limits.BACKUP_PART_BYTES))

@@ -20,11 +20,14 @@ class CollectionCalls(Calls):
         default_k: int | None = None,
         default_weighting: Weighting | None = None,
         target_names: Sequence[str] | None = None,
+        shard_count: int | None = None,
+        replica_count: int | None = None,
         fit: v1.Fit | None = None,
     ) -> v1.Collection:
         """Creates an empty collection. `spec` comes from `knn.schema`, or is data like what it will hold.
 
-        With the `fit` of a collection that has the same settings, it starts with that fit, frozen.
+        With the `fit` of a collection that has the same settings, it starts with that fit, frozen. On a cluster, the
+        points are spread over `shard_count` shards, each of which `replica_count` nodes hold.
         """
         request = v1.CreateCollectionRequest(
             collection=collection, spec=spec if isinstance(spec, v1.CollectionSpec) else schema.like(spec), fit=fit
@@ -37,6 +40,8 @@ class CollectionCalls(Calls):
             default_k=default_k,
             default_weighting=default_weighting,
             target_names=target_names,
+            shard_count=shard_count,
+            replica_count=replica_count,
         )
         for field, _ in settings.ListFields():
             request.spec.ClearField(field.name)

@@ -10,7 +10,7 @@ import pandas as pd
 from knn import v1
 from knn._calls.base import Calls, progress_bar
 from knn._settings import Metric, Scaling, Weighting, build
-from knn._transport import Stream
+from knn._streams import open_stream
 
 # A method, as in "pca"; one with its size, as in {"method": "pca", "components": 2}; or the message itself.
 Step = str | Mapping[str, Any] | v1.ProjectionStep
@@ -36,7 +36,7 @@ def _steps(steps: Step | Sequence[Step] | None) -> list[Step] | None:
 class LearningCalls(Calls):
     async def _job(self, request: Any, reply: Any, progress: bool, take: Callable[[Any], object] | None = None) -> Any:
         """The result. `take` gets the messages that are neither that nor progress."""
-        with Stream(self._transport, reply) as stream, progress_bar(progress, 100, "%") as advance:
+        with await open_stream(self._transport, reply) as stream, progress_bar(progress, 100, "%") as advance:
             await stream.send(request)
             stream.end_requests()
             shown = 0

@@ -1,7 +1,7 @@
 """QueryService. Search, Classify and Regress differ only in their messages."""
 
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, Mapping, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, closing
 from dataclasses import dataclass
 from typing import Any, Generic, TypedDict, TypeVar, Unpack
 
@@ -10,7 +10,7 @@ from knn._calls.base import Calls, split
 from knn._calls.points import Ids
 from knn._features import Batch, Data, pack, pack_ids
 from knn._settings import Filter, Weighting, build
-from knn._transport import Stream
+from knn._streams import Dialogue
 from knn.answers import Basis, Classification, Neighbors, Regression
 from knn.v1 import limits
 
@@ -133,17 +133,15 @@ class QueryCalls(Calls):
         self, rpc: _Rpc[Answer], collection: str, batches: Batches, options: Any
     ) -> AsyncGenerator[Answer, None]:
         settings, spec = build(rpc.request, collection=collection, **options), await self._spec(collection)
-        with Stream(self._transport, rpc.stream_reply) as stream:
+        with closing(Dialogue(self._transport, rpc.stream_reply)) as dialogue:
             async with aclosing(_each(batches)) as source:
                 async for query in source:
                     question, replies = _Question(rpc, settings, spec, pack(query, spec, is_query=True)), []
                     for rows in question.parts:
-                        await stream.send(rpc.stream_request(request=question.request_for(rows)))
-                        replies.append((await stream.expect()).response)
+                        reply = await dialogue.ask(rpc.stream_request(request=question.request_for(rows)))
+                        replies.append(reply.response)
                     yield question.answer(replies)
-            # A half-close lets the server record the stream as a success.
-            stream.end_requests()
-            await stream.receive()
+            await dialogue.finish()
 
     async def search(
         self,
@@ -195,7 +193,7 @@ class QueryCalls(Calls):
     def search_stream(
         self, collection: str, batches: Batches, **options: Unpack[SearchOptions]
     ) -> AsyncGenerator[Neighbors, None]:
-        """Answers each batch before it takes the next, on one stream, which is not retried."""
+        """Answers each batch before it takes the next, on one stream. Only with several servers is it retried."""
         return self._stream(_SEARCH, collection, batches, options)
 
     def classify_stream(
