@@ -81,11 +81,13 @@ std::optional<client::Tls> ParseTls(const ConnectionFlags& flags) {
 void AddConnectionFlags(CLI::App* command, ConnectionFlags& flags) {
   for (CLI::Option* option :
        {Text(command, "--server", "HOST:PORT", flags.server,
-             "The address of knnd (default: KNN_SERVER, or " + client::Options().address + ")"),
+             "The address of knnd, or several with commas (default: KNN_SERVER, or " + client::Options().address + ")"),
         Text(command, "--timeout", "SECONDS", flags.timeout,
              "How long to wait for each reply or learning command, or for a server that is down"),
         Text(command, "--api-key-file", "FILE", flags.api_key_file,
              "A file with just the API key (default: KNN_API_KEY, or else KNN_API_KEY_FILE)"),
+        Text(command, "--token-file", "FILE", flags.token_file,
+             "On a cluster, see the writes of commands that had this file (default: KNN_TOKEN_FILE)"),
         command->add_flag_callback(
             "--tls", [&flags] { flags.tls = true; }, "Use TLS, trusting the system's authorities"),
         Text(command, "--tls-ca", "FILE", flags.tls_ca, "Use TLS, trusting these certificates"),
@@ -99,11 +101,17 @@ client::Options ConnectionOptions(const ConnectionFlags& flags) {
   client::Options options;
   if (const std::string address = Setting(flags.server, "KNN_SERVER"); !address.empty()) options.address = address;
   if (const std::string timeout = Setting(flags.timeout, "KNN_TIMEOUT"); !timeout.empty()) {
-    options.timeout = options.retry_for = ParseTimeout(timeout);
+    options.retry_for = options.timeout = ParseTimeout(timeout);
   }
   options.api_key = ApiKey(flags);
   options.tls = ParseTls(flags);
   return options;
+}
+
+std::string TokenPath(const ConnectionFlags& flags) {
+  std::string path = Setting(flags.token_file, "KNN_TOKEN_FILE");
+  if (path == "-") Fail("the token file is read and then written, so it cannot be -");
+  return path;
 }
 
 std::string DescribeMisuse(const CLI::App& app, const CLI::ParseError& error) {

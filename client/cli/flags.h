@@ -38,6 +38,12 @@ struct IndexFlags {
   bool operator==(const IndexFlags&) const = default;
 };
 
+// How a cluster spreads a collection.
+struct PlacementFlags {
+  std::string shards;
+  std::string replicas;
+};
+
 // The settings of a collection.
 struct SettingFlags {
   MetricFlags metric;
@@ -45,6 +51,7 @@ struct SettingFlags {
   std::string scale;
   VoteFlags defaults;
   std::vector<std::string> feature_weights;
+  PlacementFlags placement;
 };
 
 // The roles and types of columns.

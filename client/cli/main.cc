@@ -4,6 +4,7 @@
 #include <map>
 
 #include "absl/synchronization/mutex.h"
+#include "client/cli/cluster_options.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/completion.h"
 #include "client/cli/connection.h"
@@ -11,6 +12,7 @@
 #include "client/cli/options.h"
 #include "client/cli/spec/choices.h"
 #include "client/cli/text/message.h"
+#include "client/cli/token_file.h"
 #include "client/cpp/client.h"
 
 namespace knn::cli {
@@ -40,6 +42,7 @@ class CommandLine {
     AddPointCommands();
     AddBackupCommands();
     AddLearningCommands(std::bind_front(&CommandLine::AddCommand, this), learning_);
+    AddClusterCommand(std::bind_front(&CommandLine::AddCommand, this));
     completion_ = app_.add_subcommand("completion", "Print the script that completes commands and flags in bash")
                       ->footer("Examples:\n  source <(knn completion)");
   }
@@ -68,7 +71,9 @@ class CommandLine {
     }
     const client::Options options = ConnectionOptions(connection_);
     const client::Client client(options);
-    actions_.at(app_.get_subcommands()[0])(Target{client, name_, connection_.server, options.timeout});
+    WithTokenFile(connection_, client, [&] {
+      actions_.at(app_.get_subcommands()[0])(Target{client, name_, connection_.server, options.timeout});
+    });
     return 0;
   }
 
@@ -78,7 +83,7 @@ class CommandLine {
     CLI::App* command = app_.add_subcommand(name, help)->footer("Examples:\n" + examples);
     if (command->get_name() == "alias") {
       Text(command, "ALIAS", "", name_, "The second name")->required();
-    } else if (command->get_name() != "list") {
+    } else if (command->get_name() != "list" && command->get_name() != "cluster") {
       Text(command, "NAME", "", name_, "The collection")->required();
     }
     AddConnectionFlags(command, connection_);

@@ -99,6 +99,12 @@ void AddSettingFlags(CLI::App* command, SettingFlags& flags, bool with_defaults)
          "{}" + usually("z-score for most tables"));
   Texts(command, "--feature-weight", "COL=W", flags.feature_weights, "Multiply a scaled feature by W");
   AddVoteFlags(command, flags.defaults, "The k of queries that give none" + usually("5"));
+  // These cannot change.
+  if (!with_defaults) return;
+  Text(command, "--shards", "N", flags.placement.shards,
+       "On a cluster, the parts to spread points over" + usually("1"));
+  Text(command, "--replicas", "N", flags.placement.replicas,
+       "On a cluster, the nodes that hold each shard" + usually("all, or 2 with several shards"));
 }
 
 void AddSkipFlags(CLI::App* command, ColumnFlags& flags) {

@@ -13,6 +13,7 @@
 #include "absl/status/statusor.h"
 #include "client/cpp/options.h"
 #include "knn/v1/backup_service.pb.h"
+#include "knn/v1/cluster_service.pb.h"
 #include "knn/v1/collection_service.pb.h"
 #include "knn/v1/learning_service.pb.h"
 #include "knn/v1/point_service.pb.h"
@@ -42,8 +43,8 @@ using ProgressSink = std::function<absl::Status(const v1::JobProgress& progress)
 // Takes the next predicted labels.
 using LabelSink = std::function<absl::Status(const v1::PredictedLabels& predictions)>;
 
-// An open stream of queries, which saves the cost of starting a call for each. It is not retried, and it ends at the
-// server's first error, which every later Ask returns. Not thread-safe.
+// An open stream of queries, which saves the cost of starting a call for each. It is retried only if there are
+// several servers, and it ends at the first error, which every later Ask returns. Not thread-safe.
 template <typename Request, typename Response>
 class QueryStream {
  public:
@@ -66,7 +67,8 @@ using SearchStream = QueryStream<v1::SearchRequest, v1::SearchResponse>;
 using ClassifyStream = QueryStream<v1::ClassifyRequest, v1::ClassifyResponse>;
 using RegressStream = QueryStream<v1::RegressRequest, v1::RegressResponse>;
 
-// A blocking client of one server. Thread-safe; copies share a connection, which the first call opens.
+// A blocking client of one server or one cluster. Thread-safe; copies share the write token and the connections,
+// which open when they are first used.
 //
 // A call may be of any size: it is split into requests within the API's limits, and their replies are joined. Text that
 // is not UTF-8 is refused before anything is sent.
@@ -146,6 +148,18 @@ class Client {
                                               const ProgressSink& watch = nullptr) const;
   absl::StatusOr<v1::BoundaryMap> MapBoundary(const v1::MapBoundaryRequest& request,
                                               const ProgressSink& watch = nullptr) const;
+
+  // The nodes, and the replicas of one collection or of all.
+  absl::StatusOr<v1::GetClusterResponse> GetCluster(const std::string& collection = "") const;
+  // Returns once the move is complete. One that was cut short is completed by asking again.
+  absl::Status MoveShard(const v1::MoveShardRequest& request) const;
+  // Forgets a node that is down for good.
+  absl::Status RemoveNode(const std::string& node) const;
+
+  // Stands for this client's writes to a cluster, and for the tokens added to it. Empty with a single server.
+  std::string Token() const;
+  // Makes later calls see the writes that another client's token stands for.
+  absl::Status AddToken(std::string_view token) const;
 
   // A stream connects at its first Ask, and may outlive the client.
   SearchStream OpenSearchStream() const { return SearchStream(transport_); }

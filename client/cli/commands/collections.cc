@@ -9,6 +9,7 @@
 #include "client/cli/spec/flag_values.h"
 #include "client/cli/spec/index_report.h"
 #include "client/cli/spec/learning_requests.h"
+#include "client/cli/spec/placement.h"
 #include "client/cli/spec/settings.h"
 #include "client/cli/text/json.h"
 #include "client/cli/text/result_writer.h"
@@ -26,6 +27,7 @@ std::string Summary(const v1::Collection& collection) {
                      collection.targeted_count(), " with targets)")}};
   if (!collection.aliases().empty()) facts.push_back({"aliases", absl::StrJoin(collection.aliases(), ", ")});
   for (auto& setting : DescribeSettings(collection.spec())) facts.push_back(std::move(setting));
+  for (auto& count : DescribePlacement(collection.spec())) facts.push_back(std::move(count));
   facts.push_back(
       {"in use", Cat(ChoiceName(collection.active_index()), ": ", Count(collection.segment_count(), "segment"), " and ",
                      Count(collection.tail_size(), "recent point"))});

@@ -4,6 +4,7 @@
 #include "client/cli/spec/flag_values.h"
 #include "client/cli/spec/index_flags.h"
 #include "client/cli/spec/metric_flags.h"
+#include "client/cli/spec/placement.h"
 #include "client/cli/text/message.h"
 #include "client/cli/text/names.h"
 
@@ -87,9 +88,11 @@ void ApplySettings(const SettingFlags& flags, v1::CollectionSpec* spec) {
   if (const uint32_t k = ParseK(flags.defaults)) spec->set_default_k(k);
   ParseWeighting(flags.defaults, spec->mutable_default_weighting());
   ApplyFeatureWeights(flags.feature_weights, spec);
+  ApplyPlacement(flags.placement, spec);
 }
 
 void CheckSettings(const SettingFlags& flags, const v1::CollectionSpec& stored) {
+  CheckPlacement(flags.placement, stored);
   v1::CollectionSpec asked = stored;
   ApplySettings(flags, &asked);
   const auto contradiction = [](const std::string& flag, const std::string& given, const std::string& kept) {
