@@ -6,6 +6,7 @@ cd /secrets
 umask 077
 knn_user=10001
 grafana_user=472
+nats_user=10002
 
 random() { od -An -N24 -tx1 /dev/urandom | tr -d ' \n'; }
 
@@ -25,11 +26,32 @@ need_secrets() {
   exit 1
 }
 
+create() {
+  keep api-key $knn_user "$(random)"
+  keep api-keys $knn_user "read-write $(<api-key)"
+  keep grafana-password $grafana_user "$(random)"
+}
+
+# How the NATS servers find and trust each other.
+routes() {
+  local password
+  password=$(random)
+  echo "authorization {user: route, password: \"$password\"}"
+  echo "routes: ["
+  printf '  "%s"\n' "nats://route:$password@nats"{1,2,3}:6222
+  echo "]"
+}
+
 case $* in
   create)
-    keep api-key $knn_user "$(random)"
-    keep api-keys $knn_user "read-write $(<api-key)"
-    keep grafana-password $grafana_user "$(random)"
+    create
+    ;;
+  "create cluster")
+    create
+    keep cluster-key $knn_user "$(random)"
+    keep nats-clients.conf $nats_user "authorization {token: \"$(<cluster-key)\"}"
+    keep nats-routes.conf $nats_user "$(routes)"
+    chown $nats_user /nats/*
     ;;
   print)
     need_secrets
@@ -45,7 +67,7 @@ case $* in
     echo "KNN_API_KEY=$key"
     ;;
   *)
-    echo "Usage: secrets.sh create | print | add read-only | add read-write" >&2
+    echo "Usage: secrets.sh create [cluster] | print | add read-only | add read-write" >&2
     exit 2
     ;;
 esac

@@ -54,3 +54,35 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The data of {{ $labels.collection }} could not be opened.
+
+  # A single server has none of these metrics.
+  - name: knn-cluster
+    rules:
+      - alert: KnnReplicaLagging
+        expr: knn_cluster_lag_records > 100
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Shard {{ $labels.shard }} of {{ $labels.collection }} is {{ $value }} records behind its log.
+
+      - alert: KnnReplicaStopped
+        expr: knn_cluster_replica_stopped == 1
+        labels: {severity: critical}
+        annotations:
+          summary: A replica of shard {{ $labels.shard }} of {{ $labels.collection }} has stopped. knn cluster says why.
+
+      # This also catches a replica that is stuck only a few records behind.
+      - alert: KnnNodeNotReady
+        expr: knn_cluster_ready == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A node has not caught up with its logs.
+
+      # Prometheus may reach a node that the others cannot.
+      - alert: KnnNodesMissing
+        expr: knn_cluster_nodes - knn_cluster_nodes_up > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: A node does not hear from {{ $value }} of the cluster's nodes.

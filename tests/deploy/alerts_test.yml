@@ -113,3 +113,58 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, collection: damaged}
             exp_annotations: {summary: The data of damaged could not be opened.}
+
+  - name: lag that lasts, but not a burst
+    interval: 1m
+    input_series:
+      - {series: 'knn_cluster_lag_records{collection="c",shard="0"}', values: 500+0x6}
+      - {series: 'knn_cluster_lag_records{collection="c",shard="1"}', values: 900 900 900 2 900 900 900}
+      - {series: 'knn_cluster_lag_records{collection="c",shard="2"}', values: 3+0x6}
+    alert_rule_test:
+      - {alertname: KnnReplicaLagging, eval_time: 4m}
+      - alertname: KnnReplicaLagging
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, collection: c, shard: "0"}
+            exp_annotations: {summary: Shard 0 of c is 500 records behind its log.}
+
+  - name: a replica that has stopped
+    interval: 1m
+    input_series:
+      - {series: 'knn_cluster_replica_stopped{collection="c",shard="0"}', values: 0 0}
+      - {series: 'knn_cluster_replica_stopped{collection="c",shard="1"}', values: 0 1}
+    alert_rule_test:
+      - {alertname: KnnReplicaStopped, eval_time: 0m}
+      - alertname: KnnReplicaStopped
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, collection: c, shard: "1"}
+            exp_annotations: {summary: A replica of shard 1 of c has stopped. knn cluster says why.}
+
+  - name: a node that stays behind, but not one that catches up
+    interval: 1m
+    input_series:
+      - {series: 'knn_cluster_ready{instance="a"}', values: 0+0x11}
+      - {series: 'knn_cluster_ready{instance="b"}', values: 0+0x8 1 1 1}
+    alert_rule_test:
+      - {alertname: KnnNodeNotReady, eval_time: 8m}
+      - alertname: KnnNodeNotReady
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: A node has not caught up with its logs.}
+
+  - name: a node that is missed, but not for a restart
+    interval: 1m
+    input_series:
+      - {series: 'knn_cluster_nodes{instance="a"}', values: 3+0x3}
+      - {series: 'knn_cluster_nodes_up{instance="a"}', values: 3 2 2 2}
+      - {series: 'knn_cluster_nodes{instance="b"}', values: 3+0x3}
+      - {series: 'knn_cluster_nodes_up{instance="b"}', values: 3 3 3 2}
+    alert_rule_test:
+      - {alertname: KnnNodesMissing, eval_time: 2m}
+      - alertname: KnnNodesMissing
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: A node does not hear from 1 of the cluster's nodes.}

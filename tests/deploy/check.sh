@@ -10,6 +10,6 @@ need_conda docker-compose
 need_python deploy -r tests/deploy/requirements.txt
 PATH=$tools/docker-compose/bin:$tools/prometheus/usr/bin:$PATH
 
-promtool check config deploy/prometheus/prometheus.yml
+promtool check config deploy/prometheus/{prometheus,cluster}.yml
 promtool test rules tests/deploy/alerts_test.yml
 "$tools/deploy/bin/python" -B tests/deploy/files_test.py

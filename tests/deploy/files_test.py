@@ -13,6 +13,8 @@ from grafana_foundation_sdk.models.dashboard import Panel
 from programs import DEPLOY, compose, run
 
 SERVICES = json.loads(compose("--profile", "*", "config", "--format", "json").stdout)["services"]
+CLUSTER = json.loads(compose("--profile", "*", "config", "--format", "json", file="compose.cluster.yaml").stdout)
+EVERY_SERVICE = [*SERVICES.values(), *CLUSTER["services"].values()]
 
 
 def mounted(service, folder):
@@ -31,20 +33,24 @@ def load(path):
     return yaml.safe_load((DEPLOY / path).read_text())
 
 
+def published(services):
+    return {
+        (name, port.get("host_ip"), port["target"])
+        for name, service in services.items()
+        for port in service.get("ports", [])
+    }
+
+
 class ComposeTest(unittest.TestCase):
     def test_three_ports_are_published_and_only_on_loopback(self):
-        ports = {
-            (name, port.get("host_ip"), port["target"])
-            for name, service in SERVICES.items()
-            for port in service.get("ports", [])
-        }
+        ports = published(SERVICES)
         self.assertEqual(
             ports, {("knnd", "127.0.0.1", 7560), ("prometheus", "127.0.0.1", 9090), ("grafana", "127.0.0.1", 3000)}
         )
 
     def test_images_are_pinned(self):
-        for name, service in SERVICES.items():
-            self.assertRegex(service["image"], r"^knn$|:v?\d+\.\d+\.\d+$", name)
+        for service in EVERY_SERVICE:
+            self.assertRegex(service["image"], r"^knn$|:v?\d+\.\d+\.\d+(-alpine)?$")
 
     def test_grafana_keeps_the_plugins_of_its_image(self):
         self.assertEqual(SERVICES["grafana"]["environment"]["GF_PLUGINS_PREINSTALL_AUTO_UPDATE"], "false")
@@ -54,15 +60,45 @@ class ComposeTest(unittest.TestCase):
         self.assertEqual(Path(build["context"], build["dockerfile"]), DEPLOY.parent / "Dockerfile")
 
     def test_mounted_paths_exist(self):
-        for service in SERVICES.values():
+        for service in EVERY_SERVICE:
             for volume in service["volumes"]:
                 self.assertTrue(volume["type"] != "bind" or Path(volume["source"]).exists(), volume)
 
     def test_mounted_paths_are_read_only_and_labelled_for_selinux(self):
-        for service in SERVICES.values():
+        for service in EVERY_SERVICE:
             for volume in service["volumes"]:
                 if volume["type"] == "bind":
                     self.assertEqual((volume["read_only"], volume["bind"].get("selinux")), (True, "z"), volume)
+
+
+class ClusterTest(unittest.TestCase):
+    services = CLUSTER["services"]
+    nodes = ("knnd1", "knnd2", "knnd3")
+    brokers = ("nats1", "nats2", "nats3")
+
+    def test_nothing_of_nats_or_the_peers_is_published(self):
+        ports = [*((node, 7560) for node in self.nodes), ("prometheus", 9090), ("grafana", 3000)]
+        self.assertEqual(published(self.services), {(name, "127.0.0.1", port) for name, port in ports})
+        self.assertTrue(CLUSTER["networks"]["cluster"]["internal"])
+        for broker in self.brokers:
+            self.assertEqual(list(self.services[broker]["networks"]), ["cluster"])
+
+    def test_each_node_has_its_own_name_and_knows_every_nats_server(self):
+        for node in self.nodes:
+            settings = self.services[node]["environment"]
+            (alias,) = self.services[node]["networks"]["cluster"]["aliases"]
+            self.assertEqual((settings["KNND_NODE"], settings["KNND_PEER_LISTEN"]), (node, f"{alias}:7562"))
+            self.assertEqual(settings["KNND_CLUSTER"].split(","), [f"nats://{name}:4222" for name in self.brokers])
+        self.assertEqual(tuple(self.services[name]["command"][-1] for name in self.brokers), self.brokers)
+
+    def test_each_server_has_its_own_data(self):
+        volumes = [volume for name in self.nodes + self.brokers for volume in self.services[name]["volumes"]]
+        self.assertEqual(len({volume["source"] for volume in volumes if volume["target"] == "/data"}), 6)
+
+    def test_prometheus_differs_only_in_its_targets(self):
+        expected = load("prometheus/prometheus.yml")
+        expected["scrape_configs"][0]["static_configs"][0]["targets"] = [f"{node}:7561" for node in self.nodes]
+        self.assertEqual(load("prometheus/cluster.yml"), expected)
 
 
 class GrafanaTest(unittest.TestCase):

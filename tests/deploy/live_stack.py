@@ -1,31 +1,19 @@
 """The Compose file with its demo profile. Debian's Prometheus stands in for the pinned one, and Grafana is not run."""
 
 import json
-import math
-import os
 import re
 import socket
-import subprocess
 import tempfile
 import unittest
 from pathlib import Path
-from urllib.parse import urlencode
-from urllib.request import ProxyHandler, build_opener
 
 import yaml
-from dashboard import VARIABLE, queries
-from podman import inspect, is_healthy, logs
+from dashboard import SERVER_PANELS, VARIABLE, queries
+from podman import ENVIRONMENT, inspect, is_healthy, logs, start_service
 from programs import DEPLOY, compose, run, wait_for
+from prometheus import HTTP, rules, series
 
-SOCKET = "/run/podman.sock"
-ENVIRONMENT = {
-    "DOCKER_HOST": f"unix://{SOCKET}",
-    "DOCKER_BUILDKIT": "0",  # Podman has the older API only.
-    "KNN_PROMETHEUS_IMAGE": "prometheus-from-debian",
-    "KNN_GRAFANA_IMAGE": "debian:12-slim",
-}
 COLLECTIONS = {"demo-penguins": 258, "demo-wine": 124, "demo-vectors": 10000}
-HTTP = build_opener(ProxyHandler({}))
 
 
 def stack(*arguments, **options):
@@ -50,26 +38,10 @@ def credentials():
     return dict(line.split("=") for line in stack("run", "--rm", "credentials").stdout.split())
 
 
-def prometheus(path, **parameters):
-    with HTTP.open(f"http://127.0.0.1:9090/api/v1/{path}?{urlencode(parameters)}", timeout=10) as reply:
-        return json.load(reply)["data"]
-
-
-def series(expression):
-    """Those that have a number; a quantile of no calls is NaN."""
-    return [one for one in prometheus("query", query=expression)["result"] if math.isfinite(float(one["value"][1]))]
-
-
 class StackTest(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        run("ip", "link", "set", "lo", "up")
-        # Its log is all about health checks that it cannot schedule. Other errors reach Compose.
-        command = ["podman", "system", "service", "--time", "0", ENVIRONMENT["DOCKER_HOST"]]
-        service = subprocess.Popen(command, stderr=subprocess.DEVNULL)
-        cls.addClassCleanup(service.wait)
-        cls.addClassCleanup(service.terminate)
-        wait_for("Podman's socket", lambda: os.access(SOCKET, os.W_OK))
+        start_service(cls)
         cls.addClassCleanup(stack, "down", "--volumes")
         # As in a new clone, Compose has to build it. There is no network here, but sandbox.sh left every layer.
         run("podman", "rmi", "--ignore", "knn")
@@ -87,7 +59,7 @@ class StackTest(unittest.TestCase):
 
     def test_every_query_of_the_dashboard_has_data(self):
         for collection in (VARIABLE["allValue"], "demo-vectors"):
-            for title, target in queries(collection):
+            for title, target in queries(collection, SERVER_PANELS):
                 found = wait_for(f"data in {title}", lambda target=target: series(target["expr"]))
                 for one in found:
                     self.assertLessEqual(set(re.findall(r"{{(\w+)}}", target["legendFormat"])), set(one["metric"]))
@@ -99,17 +71,14 @@ class StackTest(unittest.TestCase):
         wait_for("the names", lambda: {one["metric"][label] for one in series(metric)} >= set(COLLECTIONS))
 
     def test_alerts_use_real_metrics_and_notice_a_stop(self):
-        def rules():
-            return [rule for group in prometheus("rules")["groups"] for rule in group["rules"]]
-
         def raised():
-            return {rule["name"] for rule in rules() if rule["alerts"]}
+            return {rule["name"] for rule in rules("knn") if rule["alerts"]}
 
-        metrics = {name for rule in rules() for name in re.findall(r"\b(?:knn|process)_\w+", rule["query"])}
+        metrics = {name for rule in rules("knn") for name in re.findall(r"\b(?:knn|process)_\w+", rule["query"])}
         self.assertIn("knn_collection_recall", metrics)
         for metric in metrics:
             wait_for(metric, lambda metric=metric: series(metric))
-        wait_for("quiet rules", lambda: all(rule["health"] == "ok" for rule in rules()) and not raised())
+        wait_for("quiet rules", lambda: all(rule["health"] == "ok" for rule in rules("knn")) and not raised())
         self.addCleanup(up, "knnd")
         stack("stop", "knnd")
         wait_for("KnnDown", lambda: raised() == {"KnnDown"})

@@ -1,8 +1,30 @@
 """Looking at containers, in the Podman that sandbox.sh sets up."""
 
 import json
+import os
+import subprocess
 
-from programs import run
+from programs import run, wait_for
+
+SOCKET = "/run/podman.sock"
+ENVIRONMENT = {
+    "DOCKER_HOST": f"unix://{SOCKET}",
+    "DOCKER_BUILDKIT": "0",  # Podman has the older API only.
+    "KNN_PROMETHEUS_IMAGE": "prometheus-from-debian",
+    "KNN_NATS_IMAGE": "nats-from-debian",
+    "KNN_GRAFANA_IMAGE": "debian:12-slim",
+}
+
+
+def start_service(tests):
+    """Lets Compose drive Podman until a class of tests has ended."""
+    run("ip", "link", "set", "lo", "up")
+    # Its log is all about health checks that it cannot schedule. Other errors reach Compose.
+    command = ["podman", "system", "service", "--time", "0", ENVIRONMENT["DOCKER_HOST"]]
+    service = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+    tests.addClassCleanup(service.wait)
+    tests.addClassCleanup(service.terminate)
+    wait_for("Podman's socket", lambda: os.access(SOCKET, os.W_OK))
 
 
 def inspect(container):

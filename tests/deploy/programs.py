@@ -22,8 +22,8 @@ def run(*command, check=True, environment=None, stdin=""):
     return result
 
 
-def compose(*arguments, folder=DEPLOY, **options):
-    return run("docker-compose", "--env-file", os.devnull, "--file", folder / "compose.yaml", *arguments, **options)
+def compose(*arguments, folder=DEPLOY, file="compose.yaml", **options):
+    return run("docker-compose", "--env-file", os.devnull, "--file", folder / file, *arguments, **options)
 
 
 def wait_for(what, condition, seconds=90):

@@ -8,6 +8,7 @@ source scripts/setup.sh
 tests/deploy/check.sh
 need_packages aardvark-dns buildah catatonit iproute2 iptables mmdebstrap netavark openssl podman runc
 need_conda docker-compose
+need_nats
 
 # Whatever is started or mounted in these namespaces ends with them.
 as_root unshare --mount --pid --fork --mount-proc --kill-child tests/deploy/sandbox.sh "$tools" "$@"
