@@ -56,6 +56,10 @@ absl::Status Transport::Retry(absl::FunctionRef<absl::Status(size_t server, absl
   std::optional<absl::Status> said;
   for (size_t server = servers_.current(), tries = 1;; ++tries) {
     absl::Status status = attempt(server, deadline);
+    // gRPC cancels the calls that meet a server as it stops.
+    if (absl::IsCancelled(status)) {
+      status = absl::UnavailableError(absl::StrCat(kUnreachable, servers_.address(server), ": it cancelled the call"));
+    }
     if (!absl::IsUnavailable(status) && !absl::IsDeadlineExceeded(status)) return status;
     server = servers_.Leave(server);
     if (absl::IsDeadlineExceeded(status)) return said.value_or(status);

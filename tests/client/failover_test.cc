@@ -46,8 +46,9 @@ class FakeNode : public v1::CollectionService::Service, public v1::QueryService:
   }
 
   std::string address;
-  // It says UNAVAILABLE to so many calls, and then either serves or never answers.
+  // It says `refusal` to so many calls, and then either serves or never answers.
   std::atomic<int> refusals = 0;
+  std::atomic<grpc::StatusCode> refusal = grpc::UNAVAILABLE;
   std::atomic<bool> hangs = false;
 
  private:
@@ -58,7 +59,7 @@ class FakeNode : public v1::CollectionService::Service, public v1::QueryService:
       tokens_.emplace_back();
       if (found != context.client_metadata().end()) tokens_.back().assign(found->second.begin(), found->second.end());
     }
-    if (refusals-- > 0) return {grpc::UNAVAILABLE, "no quorum"};
+    if (refusals-- > 0) return {refusal, "no quorum"};
     while (hangs && !context.IsCancelled()) absl::SleepFor(absl::Milliseconds(5));
     return hangs ? grpc::Status(grpc::DEADLINE_EXCEEDED, "") : grpc::Status::OK;
   }
@@ -116,6 +117,12 @@ TEST_F(FailoverTest, WhatANodeSaidOutranksADeadlineOrARefusedConnection) {
   EXPECT_EQ(client.SetAlias("a=1", "c"), absl::UnavailableError("no quorum"));
   first_.Stop();
   EXPECT_THAT(std::string(client.SetAlias("a=1", "c").message()), StartsWith("cannot reach knnd at " + Both()));
+}
+
+TEST_F(FailoverTest, ACallThatANodeCancelsGoesToTheNext) {
+  first_.refusals = 1;
+  first_.refusal = grpc::CANCELLED;
+  EXPECT_TRUE(Client({.address = Both()}).SetAlias("a=1", "c").ok());
 }
 
 TEST_F(FailoverTest, SeveralNodesAreTriedForLongerByDefault) {

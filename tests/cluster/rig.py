@@ -201,10 +201,10 @@ class Cluster(ExitStack):
                     lambda: {one.name for one in client.get_cluster().nodes if one.ready} >= {n.name for n in running},
                 )
 
-    def holders(self, collection):
+    def holders(self, collection, token=""):
         """The names of the nodes that hold each shard."""
         found = {}
-        for replica in self.client().get_cluster(collection).replicas:
+        for replica in self.client(token=token).get_cluster(collection).replicas:
             found.setdefault(replica.shard, []).append(replica.node)
         return found
 

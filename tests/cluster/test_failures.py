@@ -67,7 +67,7 @@ def test_a_missing_shard_fails_the_query(start, random, tmp_path):
     client, rows = cluster.client(), samples.vectors(random, 10)
     fill(client, "c", samples.vectors, random, replica_count=1)
     expected = plain(client.search("c", rows))
-    holder = cluster.node(cluster.holders("c")[1][0])
+    holder = cluster.node(cluster.holders("c", client.token)[1][0])
     holder.kill()
     hasty = client.with_timeout(1)
     for read in hasty.search, hasty.classify, hasty.regress:

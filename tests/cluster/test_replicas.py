@@ -146,11 +146,11 @@ def test_shards_move_under_load_and_no_call_fails(start):
     workload.create(client, "c", shard_count=3, replica_count=1)
     with Load(cluster, ["c"], client.token, pause=0.01) as load:
         for target in "n1", "n3":
-            for shard, (holder,) in cluster.holders("c").items():
+            for shard, (holder,) in cluster.holders("c", client.token).items():
                 load.wait_for_writes(3)
                 if holder != target:
                     client.move_shard("c", shard, from_node=holder, to_node=target)
-            assert cluster.holders("c") == {shard: [target] for shard in range(3)}
+            assert cluster.holders("c", client.token) == {shard: [target] for shard in range(3)}
     assert load.counts().keys() == {"acknowledged", "reads"}
     for node in cluster.nodes[:2]:
         wait_for("its replicas to go", lambda node=node: not node.gauges("knn_cluster_lag_records"))
@@ -200,7 +200,7 @@ def test_a_dead_node_is_replaced(start, random):
         client.remove_node(dead.name)
     spare = cluster.add_node()
     cluster.wait_ready()
-    for shard, holders in cluster.holders("c").items():
+    for shard, holders in cluster.holders("c", client.token).items():
         if dead.name in holders:
             client.move_shard("c", shard, from_node=dead.name, to_node=spare.name)
     client.remove_node(dead.name)
@@ -212,7 +212,7 @@ def test_a_dead_node_is_replaced(start, random):
 def test_a_bad_move_is_refused(cluster, random):
     client = cluster.client()
     fill(client, "c", samples.vectors, random, 20)
-    before = cluster.holders("c")
+    before = cluster.holders("c", client.token)
     (free,) = {"n1", "n2", "n3"} - set(before[0])
     for name, shard, source, target, named in [
         ("absent", 0, before[0][0], free, "absent"),
@@ -223,4 +223,4 @@ def test_a_bad_move_is_refused(cluster, random):
     ]:
         with pytest.raises((knn.InvalidArgumentError, knn.NotFoundError, knn.FailedPreconditionError), match=named):
             client.move_shard(name, shard, from_node=source, to_node=target)
-    assert cluster.holders("c") == before
+    assert cluster.holders("c", client.token) == before

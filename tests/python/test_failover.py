@@ -16,11 +16,12 @@ import knn
 class Node(grpc.GenericRpcHandler):
     """Passes calls to the real server, and adds `token` to its replies. `seen` has each call's method and token.
 
-    It says UNAVAILABLE to the next `refusals` calls, and after those never answers if it `hangs`.
+    It says `refusal` to the next `refusals` calls, and after those never answers if it `hangs`.
     """
 
     def __init__(self, upstream):
         self.upstream, self.seen, self.token, self.refusals, self.hangs = upstream, [], None, 0, False
+        self.refusal = grpc.StatusCode.UNAVAILABLE
 
     def service(self, details):
         def relay(requests, context):
@@ -29,7 +30,7 @@ class Node(grpc.GenericRpcHandler):
                 context.set_trailing_metadata([("knn-token", self.token)])
             if self.refusals:
                 self.refusals -= 1
-                context.abort(grpc.StatusCode.UNAVAILABLE, "no quorum")
+                context.abort(self.refusal, "no quorum")
             if self.hangs:
                 context.add_callback((ended := threading.Event()).set)
                 ended.wait(30)
@@ -92,6 +93,18 @@ def test_what_a_node_said_outranks_a_deadline_or_a_refused_connection(nodes, con
         stopped.stop()
         with pytest.raises(knn.UnavailableError, match=message):
             wait(client.get_collection("c"))
+
+
+def test_a_call_that_a_node_cancels_goes_on_and_one_that_close_cancels_does_not(nodes):
+    first, second, both = nodes
+    first.refusals, first.refusal = 1, grpc.StatusCode.CANCELLED
+    client = knn.Client(both)
+    assert client.get_collection("c").point_count == 2
+    second.hangs = True
+    threading.Timer(0.5, client.close).start()
+    with pytest.raises(knn.KnnError) as failure:
+        client.get_collection("c")
+    assert failure.value.code is grpc.StatusCode.CANCELLED and len(first.seen) == 1
 
 
 def test_several_nodes_are_tried_for_longer_by_default(nodes):

@@ -109,6 +109,7 @@ class Connection:
         # The server that a request goes to first.
         self.current = 0
         self.token = Token()
+        self.is_closed = False
         key = _key_from_environment() if api_key is None else api_key
         if key is not None and not re.fullmatch("[!-~]+", key):
             raise ValueError("the API key must be visible ASCII characters, with no space or line break")
@@ -138,6 +139,7 @@ class Connection:
         return following
 
     def close(self) -> None:
+        self.is_closed = True
         for channel in self.channels:
             channel.close()
 

@@ -96,9 +96,12 @@ class Attempts:
 
     async def recover(self, error: KnnError) -> None:
         """Returns when it is time to try `server`, or raises the request's error."""
+        connection, now = self._transport.connection, time.monotonic()
+        # gRPC cancels the calls that meet a server as it stops.
+        if error.code is grpc.StatusCode.CANCELLED and not connection.is_closed:
+            error = UnavailableError(f"{UNREACHABLE}{connection.addresses[self.server]}: it cancelled the call")
         if not isinstance(error, UnavailableError | DeadlineExceededError):
             raise error from None
-        connection, now = self._transport.connection, time.monotonic()
         self.server = connection.leave(self.server)
         if isinstance(error, DeadlineExceededError):
             raise self._said or error from None
