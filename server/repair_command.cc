@@ -3,11 +3,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <filesystem>
 #include <iostream>
 
 #include "core/collection/repair.h"
 #include "core/data/status.h"
 #include "core/store/aliases.h"
+#include "server/cluster/options.h"
 
 namespace knn {
 namespace {
@@ -46,6 +49,10 @@ absl::Status RepairAll(const std::string& data_dir) {
   KNN_RETURN_IF_ERROR(CheckFolder(data_dir));
   KNN_ASSIGN_OR_RETURN(const std::unique_ptr<RocksStore> store, OpenRocksStore(data_dir));
   KNN_ASSIGN_OR_RETURN(const std::vector<std::string> databases, store->List());
+  if (std::ranges::count(databases, cluster::kMembershipDatabase) > 0 ||
+      std::filesystem::exists(std::filesystem::path(data_dir) / cluster::kFolder)) {
+    return Invalid("this is the folder of a node of a cluster, which copies a damaged replica from a peer when it starts");
+  }
   if (databases.empty()) std::cout << data_dir << " holds no collections\n";
   size_t failures = 0;
   for (const std::string& database : databases) failures += ExamineAndRepair(*store, database) ? 0 : 1;

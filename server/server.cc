@@ -75,7 +75,7 @@ absl::StatusOr<std::unique_ptr<prometheus::Exposer>> StartExposer(Endpoint& endp
 
 // A node of a cluster keeps its replicas in a folder of their own. Neither kind of server would show the other's data.
 absl::StatusOr<std::unique_ptr<Store>> OpenStore(const ServerOptions& options) {
-  const std::filesystem::path replicas = std::filesystem::path(options.data_dir) / "cluster";
+  const std::filesystem::path replicas = std::filesystem::path(options.data_dir) / cluster::kFolder;
   KNN_ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenRocksStore(options.data_dir));
   if (options.cluster.urls.empty()) {
     if (std::error_code error; !std::filesystem::exists(replicas, error)) return store;

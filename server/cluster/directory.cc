@@ -29,7 +29,7 @@ absl::Status CheckFormat(const wire::Catalog& catalog) {
 
 absl::Status Enrol(Store& store, std::string node) {
   KNN_ASSIGN_OR_RETURN(const std::vector<std::string> databases, store.List());
-  if (std::ranges::count(databases, Directory::kDatabase) > 0) return absl::OkStatus();
+  if (std::ranges::count(databases, kMembershipDatabase) > 0) return absl::OkStatus();
   // They would be deleted, as replicas of no collection.
   if (!databases.empty())
     return absl::FailedPreconditionError("the data folder has replicas, but not of which cluster");
@@ -40,14 +40,14 @@ absl::Status Enrol(Store& store, std::string node) {
   membership.set_id(RandomName());
   Batch batch;
   batch.Put(kMembershipKey, membership.SerializeAsString());
-  return store.Create(Directory::kDatabase, batch);
+  return store.Create(kMembershipDatabase, batch);
 }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Directory>> Directory::Open(Nats* nats, Store* store, const std::string& node) {
   KNN_RETURN_IF_ERROR(Enrol(*store, node));
-  KNN_ASSIGN_OR_RETURN(std::unique_ptr<Database> database, store->Open(kDatabase));
+  KNN_ASSIGN_OR_RETURN(std::unique_ptr<Database> database, store->Open(kMembershipDatabase));
   const absl::Status damaged = absl::DataLossError("what the data folder holds of its cluster is damaged");
   KNN_ASSIGN_OR_RETURN(const std::optional<std::string> bytes, database->Get(kMembershipKey));
   wire::Membership stored;

@@ -19,9 +19,6 @@ class Directory {
   // Leaves the catalogue as it is to make no change. It may run again, even after its own change has been made.
   using Edit = absl::FunctionRef<absl::Status(const View& now, wire::Catalog& next)>;
 
-  // The one database in a node's store that is not a replica.
-  static inline const std::string kDatabase = "membership";
-
   // Starts with what the store remembers. `node` is as in Options. Both must outlive the directory.
   static absl::StatusOr<std::unique_ptr<Directory>> Open(Nats* nats, Store* store, const std::string& node);
 

@@ -6,6 +6,10 @@
 
 namespace knn::cluster {
 
+// Where in the data folder a node has its store, and the one database there that is not a replica.
+inline const std::string kFolder = "cluster";
+inline const std::string kMembershipDatabase = "membership";
+
 // How a knnd takes part in a cluster, as its flags say.
 struct Options {
   std::string urls;  // Of NATS, with commas between them. Empty for a single server.
