@@ -51,7 +51,8 @@ absl::Status RepairAll(const std::string& data_dir) {
   KNN_ASSIGN_OR_RETURN(const std::vector<std::string> databases, store->List());
   if (std::ranges::count(databases, cluster::kMembershipDatabase) > 0 ||
       std::filesystem::exists(std::filesystem::path(data_dir) / cluster::kFolder)) {
-    return Invalid("this is the folder of a node of a cluster, which copies a damaged replica from a peer when it starts");
+    return Invalid(
+        "this is the folder of a node of a cluster, which copies a damaged replica from a peer when it starts");
   }
   if (databases.empty()) std::cout << data_dir << " holds no collections\n";
   size_t failures = 0;

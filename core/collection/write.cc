@@ -86,6 +86,16 @@ absl::Status Reserve(Write::Reservation reservation, State& state, store::v1::Re
   return absl::OkStatus();
 }
 
+absl::Status CheckStillFree(const Snapshot& snapshot, Write::Reservation run, const TextColumn& ids) {
+  for (size_t row = 0; row < ids.size(); ++row) {
+    const uint64_t number = NumberOfId(ids[row]).value_or(UINT64_MAX);
+    if (number < run.floor || number >= run.floor + run.count || !snapshot.Find(ids[row])) continue;
+    return Error(absl::StatusCode::kAlreadyExists, "another write has given the id {}, which this one was assigned",
+                 Quote(ids[row]));
+  }
+  return absl::OkStatus();
+}
+
 // The row that an error names.
 size_t RowOf(const Write& write, size_t row) { return write.request_rows.empty() ? row : write.request_rows[row]; }
 
@@ -225,7 +235,7 @@ absl::StatusOr<Record> Write::ApplyTo(State& state) {
   Record record{.change = std::move(deletion), .encoded_upserts = {}, .request_id = request_id, .receipt = {}};
   store::v1::Receipt& receipt = record.receipt;
   receipt.set_fingerprint(fingerprint);
-  if (reservation) {
+  if (reservation && !upserts) {
     KNN_RETURN_IF_ERROR(Reserve(*reservation, state, receipt));
     return record;
   }
@@ -263,6 +273,8 @@ absl::StatusOr<Record> Write::ApplyTo(State& state) {
   receipt.set_inserted_count(kept.size() - receipt.removed_count());
   if (insert_only && receipt.removed_count() > 0)
     KNN_RETURN_IF_ERROR(CheckNoneStored(state.snapshot, *this, upserts->ids));
+  if (reservation && receipt.removed_count() > 0)
+    KNN_RETURN_IF_ERROR(CheckStillFree(state.snapshot, *reservation, upserts->ids));
   KNN_RETURN_IF_ERROR(CheckLimits(next.snapshot, schema));
   next.next_id = std::max(next.next_id, receipt.first_assigned() + receipt.assigned_count());
   state = std::move(next);

@@ -44,7 +44,7 @@ struct Write {
   Change deletion;                         // If there are neither.
   std::optional<Filter> filter;            // If set, the points to delete.
   absl::Status refusal;                    // What applying it gives, unless this is OK.
-  std::optional<Reservation> reservation;  // If set, all that it does.
+  std::optional<Reservation> reservation;  // What it sets aside; with upserts, what their ids were assigned from.
   std::vector<uint32_t> request_rows;      // If it is part of a request, the row that each of its own is there.
   std::string request_id;
   uint32_t fingerprint = 0;

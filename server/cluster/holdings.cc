@@ -56,6 +56,10 @@ Holdings::Holdings(Nats* nats, Directory* directory, const Premises& premises, A
 
 absl::Status Holdings::Reconcile() {
   const std::lock_guard lock(reconcile_mutex_);
+  return ReconcileLocked();
+}
+
+absl::Status Holdings::ReconcileLocked() {
   // What the store remembered may be older than its replicas, so nothing is destroyed on its word.
   const bool is_confirmed = directory_.is_confirmed();
   const std::shared_ptr<const View> view = directory_.view();
@@ -161,17 +165,22 @@ std::shared_ptr<Replica> Holdings::Find(const std::string& uid, uint32_t shard) 
 
 absl::StatusOr<std::shared_ptr<Replica>> Holdings::Prepare(const wire::Target& target, const Errand& errand) {
   std::shared_ptr<Replica> replica = Find(target.uid(), target.shard());
-  if (replica && target.settings() == 0) return replica;
+  // A move relies on `latest`, so a replica that an earlier catalogue has condemned must not answer that.
+  if (replica && !target.latest() && replica->place().settings() >= target.settings()) return replica;
   const Errand brief{.is_cancelled = errand.is_cancelled, .deadline = errand.deadline, .patience = 1s};
   const absl::StatusOr<std::shared_ptr<const View>> view = directory_.Reach(target.catalog(), brief);
   if (!view.ok()) return absl::AbortedError(view.status().message());
-  if (!replica) {
-    KNN_RETURN_IF_ERROR(Reconcile());
+  if (!replica || (target.latest() && destroyed_at_ < target.catalog())) {
+    // Whoever has the lock may be waiting for a replica's thread, and that for a call like this one on another node.
+    const std::unique_lock lock(reconcile_mutex_, std::try_to_lock);
+    if (!lock) return absl::AbortedError("it is busy starting and ending replicas");
+    KNN_RETURN_IF_ERROR(ReconcileLocked());
     replica = Find(target.uid(), target.shard());
   }
   const std::shared_ptr<const Listing> listing = (*view)->FindUid(target.uid());
   if (!replica || !listing) return absl::UnavailableError("it does not hold the shard");
-  if (target.settings() > 0) KNN_RETURN_IF_ERROR(replica->Propose(*listing->settings, errand));
+  if (replica->place().settings() < target.settings())
+    KNN_RETURN_IF_ERROR(replica->Propose(*listing->settings, errand));
   return replica;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
@@ -44,6 +45,7 @@ class Holdings {
   // Catches up with the caller's catalogue if it has to, and sets about taking up the target's settings.
   absl::StatusOr<std::shared_ptr<Replica>> Prepare(const wire::Target& target, const Errand& errand);
   // These need reconcile_mutex_.
+  absl::Status ReconcileLocked();
   absl::Status StartWanted(const View& view);
   absl::Status DestroyUnwanted(const View& view);
   absl::StatusOr<std::vector<ReplicaName>> Stored() const;
@@ -56,7 +58,7 @@ class Holdings {
 
   std::mutex reconcile_mutex_;  // Guards the next three, and is held to change replicas_.
   uint64_t started_at_ = 0;     // The positions of the catalogue that each half was last done for.
-  uint64_t destroyed_at_ = 0;
+  std::atomic<uint64_t> destroyed_at_ = 0;
   bool is_closed_ = false;
 
   mutable std::mutex mutex_;  // Guards replicas_.

@@ -1,5 +1,6 @@
 #include "server/cluster/keeper.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/data/status.h"
@@ -12,6 +13,22 @@ namespace {
 
 constexpr Clock::duration kPulse = 500ms;
 constexpr Clock::duration kJoining = 5s;
+
+// The oldest settings that a query of several shards may meet. 0 if that is not known.
+uint64_t OldestSettings(const Roster& roster, const Listing& listing) {
+  uint64_t oldest = UINT64_MAX;
+  for (uint32_t shard = 0; listing.shard_count() > 1 && shard < listing.shard_count(); ++shard) {
+    bool is_heard = false;
+    for (const std::string& holder : listing.holders[shard]) {
+      const std::optional<wire::ReplicaReport> replica = roster.Of(holder, listing.uid, shard);
+      if (!replica || replica->state() != v1::REPLICA_STATE_READY) continue;
+      oldest = std::min(oldest, replica->settings());
+      is_heard = true;
+    }
+    if (!is_heard) return 0;
+  }
+  return oldest;
+}
 
 }  // namespace
 
@@ -145,9 +162,13 @@ void Keeper::Pulse() {
     if (following_) heartbeat.set_failure(std::string(following_->message()));
     is_ready &= reconciled_ > 0 && following_.has_value();
   }
+  std::map<std::string, uint64_t> oldest;  // By uid.
   for (const std::shared_ptr<Replica>& replica : node_.holdings.All()) {
-    replica->Tick();
     const wire::ReplicaReport& report = *heartbeat.add_replicas() = replica->Report();
+    const auto [known, is_new] = oldest.try_emplace(report.uid(), UINT64_MAX);
+    if (const std::shared_ptr<const Listing> listing = is_new ? view->FindUid(report.uid()) : nullptr)
+      known->second = OldestSettings(node_.roster, *listing);
+    replica->Tick(known->second);
     // One that has stopped never catches up, and must not take the node's other collections out of service.
     const auto entry = view->catalog.collections().find(report.uid());
     is_ready &= report.state() != v1::REPLICA_STATE_CATCHING_UP || entry == view->catalog.collections().end() ||

@@ -33,6 +33,7 @@ absl::StatusOr<Write> Read(const std::shared_ptr<const Schema>& schema, const wi
   if (!points.ok())
     return absl::FailedPreconditionError("the points do not suit the settings, which have just changed");
   write.upserts = *std::move(points);
+  if (part.has_assigned()) write.reservation = {.floor = part.assigned().floor(), .count = part.assigned().count()};
   for (const std::string& point : part.upsert().points()) write.encoded_upserts.push_back(point);
   return write;
 }

@@ -146,6 +146,7 @@ wire::ReplicaReport Replica::Report() const {
   if (collection_) {
     const std::shared_ptr<const State> state = collection_->state();
     report.set_position(state->place.position());
+    report.set_settings(state->place.settings());
     report.set_sequence(state->sequence);
     report.set_point_count(state->snapshot.count());
     report.set_changed_rows(state->changed_rows);
@@ -160,10 +161,10 @@ wire::ReplicaReport Replica::Report() const {
   return report;
 }
 
-void Replica::Tick() {
+void Replica::Tick(uint64_t oldest_settings) {
   std::shared_ptr<const State> expired;  // Freed after the lock.
   const std::lock_guard lock(mutex_);
-  if (Clock::now() > earlier_until_) expired.swap(earlier_);
+  if (!is_building_ && oldest_settings >= PlaceLocked().settings()) expired.swap(earlier_);
   // All the replicas of a shard take up new settings together, so that is no reason to prefer another.
   if (is_building_ || PlaceLocked().position() >= goal_.first) goal_ = {reader_.head().value_or(0), Clock::now()};
 }

@@ -40,11 +40,13 @@ class Replica {
   // Appends the settings to the log, unless it has them or has just done so.
   absl::Status Propose(const Settings& settings, const Errand& errand);
 
+  store::v1::LogPlace place() const;
   // Null while it has none.
   std::shared_ptr<Collection> collection() const;
   wire::ReplicaReport Report() const;
-  // Does what falls due with time. Call it every second or so.
-  void Tick();
+  // Does what falls due with time. Call it every second or so, with the oldest settings that another shard may be
+  // under.
+  void Tick(uint64_t oldest_settings);
 
  private:
   using Outcome = std::optional<absl::StatusOr<store::v1::Receipt>>;
@@ -61,12 +63,11 @@ class Replica {
   absl::Status Apply(const std::vector<Sealed>& records);
   absl::Status ApplyWrites(std::span<const Logged> writes);
   absl::Status ApplySettings(const Logged& logged);
-  void Note(const absl::Status& status);
+  void Note(const absl::Status& status, std::optional<uint64_t> head);
 
   absl::StatusOr<uint64_t> Append(wire::Record& record, const Errand& errand);
   // Returns ABORTED if `is_done`, which is called under the lock, stays false for `limit` while nothing is being built.
   absl::Status Await(const Errand& errand, Clock::duration limit, absl::FunctionRef<bool()> is_done);
-  store::v1::LogPlace place() const;
   // Needs mutex_.
   store::v1::LogPlace PlaceLocked() const;
 
@@ -83,7 +84,6 @@ class Replica {
   std::shared_ptr<Collection> collection_;
   // From before the last change of settings, for queries whose other shards have yet to make it.
   std::shared_ptr<const State> earlier_;
-  Clock::time_point earlier_until_;
   std::map<uint64_t, Outcome> proposals_;
   std::pair<uint64_t, Clock::time_point> settings_proposed_;
   absl::Status failure_;

@@ -20,9 +20,13 @@ std::optional<ReplicaName> ReplicaName::Parse(const std::string& database) {
 
 std::string ReplicaName::ToString() const { return fmt::format("{}.{}@{}.{}", collection, shard, uid, generation); }
 
-absl::StatusOr<std::shared_ptr<Collection>> ReplicaFiles::Open() const {
+absl::StatusOr<std::shared_ptr<Collection>> ReplicaFiles::Open(const IsCancelled& is_cancelled) const {
   KNN_ASSIGN_OR_RETURN(std::unique_ptr<Database> database, premises_.store->Open(name_.ToString()));
-  return Collection::Open(name_.collection, std::move(database), premises_.options, premises_.observer);
+  absl::StatusOr<std::shared_ptr<Collection>> opened = absl::CancelledError("the replica has been closed");
+  RunUnlessCancelled(is_cancelled, [&] {
+    opened = Collection::Open(name_.collection, std::move(database), premises_.options, premises_.observer);
+  });
+  return opened;
 }
 
 absl::Status ReplicaFiles::Replace(absl::FunctionRef<absl::Status(Ledger&)> fill, absl::FunctionRef<void()> close) {

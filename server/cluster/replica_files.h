@@ -34,7 +34,7 @@ class ReplicaFiles {
   ReplicaFiles(const Premises& premises, ReplicaName name) : premises_(premises), name_(std::move(name)) {}
 
   bool exist() const { return name_.generation > 0; }
-  absl::StatusOr<std::shared_ptr<Collection>> Open() const;
+  absl::StatusOr<std::shared_ptr<Collection>> Open(const IsCancelled& is_cancelled) const;
   // Has `fill` store the next generation. Once that is whole, calls `close` and destroys the one before.
   absl::Status Replace(absl::FunctionRef<absl::Status(Ledger&)> fill, absl::FunctionRef<void()> close);
 

@@ -12,7 +12,6 @@ namespace knn::cluster {
 namespace {
 
 constexpr Clock::duration kRest = 250ms;
-constexpr Clock::duration kKeepEarlier = 5s;
 
 // A flag that is set for as long as the result lives.
 [[nodiscard]] auto Raise(std::mutex& mutex, bool& flag) {
@@ -28,16 +27,17 @@ constexpr Clock::duration kKeepEarlier = 5s;
 
 void Replica::Run() {
   while (!closing_) {
+    const std::optional<uint64_t> head = reader_.head();
     const absl::Status status = Step();
-    Note(status);
+    // Under steady writes, the head is always a little ahead by the end of a step.
+    Note(status, head ? head : reader_.head());
     if (absl::IsDataLoss(status) || absl::IsFailedPrecondition(status)) return;
     if (!status.ok()) reader_.Rest(kRest);
   }
 }
 
-void Replica::Note(const absl::Status& status) {
+void Replica::Note(const absl::Status& status, std::optional<uint64_t> head) {
   if (closing_) return;
-  const std::optional<uint64_t> head = reader_.head();
   bool is_news = false;
   const bool stops = absl::IsDataLoss(status) || absl::IsFailedPrecondition(status);
   {
@@ -61,7 +61,7 @@ void Replica::Note(const absl::Status& status) {
 
 absl::Status Replica::Step() {
   if (!collection() && files_.exist()) {
-    absl::StatusOr<std::shared_ptr<Collection>> opened = files_.Open();
+    absl::StatusOr<std::shared_ptr<Collection>> opened = files_.Open(own_errand_.is_cancelled);
     if (absl::IsDataLoss(opened.status())) return CopyFromPeer(0, opened.status());
     KNN_RETURN_IF_ERROR(opened.status());
     const std::lock_guard lock(mutex_);
@@ -102,7 +102,7 @@ absl::Status Replica::Replace(absl::FunctionRef<absl::Status(Ledger&)> fill) {
     lock.unlock();
     if (old) old->Close();
   }));
-  KNN_ASSIGN_OR_RETURN(std::shared_ptr<Collection> opened, files_.Open());
+  KNN_ASSIGN_OR_RETURN(std::shared_ptr<Collection> opened, files_.Open(own_errand_.is_cancelled));
   const std::lock_guard lock(mutex_);
   collection_ = std::move(opened);
   return absl::OkStatus();
@@ -176,19 +176,14 @@ absl::Status Replica::ApplySettings(const Logged& logged) {
     return Replace(
         [&](Ledger& ledger) { return ledger.SetSpec(name_.collection, settings.spec(), settings.fit(), progress); });
   }
-  const Clock::time_point start = Clock::now();
   std::shared_ptr<const State> before = held->state();
   {
     const std::lock_guard lock(mutex_);
     earlier_.swap(before);
-    earlier_until_ = Clock::time_point::max();
   }
   before.reset();
-  absl::Status status = held->Adopt(std::make_shared<const Schema>(settings.spec()), settings.fit(), logged.place,
-                                    own_errand_.is_cancelled);
-  const std::lock_guard lock(mutex_);
-  earlier_until_ = Clock::now() + kKeepEarlier + (Clock::now() - start);
-  return status;
+  return held->Adopt(std::make_shared<const Schema>(settings.spec()), settings.fit(), logged.place,
+                     own_errand_.is_cancelled);
 }
 
 }  // namespace knn::cluster

@@ -84,7 +84,13 @@ absl::StatusOr<store::v1::Receipt> Scatter(Node& node, const Listing& listing, W
                          absl::IsInvalidArgument(receipt.status()) ? ReusedRequestId(whole.request_id) : receipt);
   }
   const TextColumn ids = WithAssignedIds(given, reserved.first_assigned());
-  KNN_ASSIGN_OR_RETURN(store::v1::Receipt total, Send(node, listing, Split(listing, whole, ids), errand));
+  Parts parts = Split(listing, whole, ids);
+  for (auto& [shard, part] : parts) {
+    if (reserved.assigned_count() == 0) break;
+    part.mutable_assigned()->set_floor(reserved.first_assigned());
+    part.mutable_assigned()->set_count(reserved.assigned_count());
+  }
+  KNN_ASSIGN_OR_RETURN(store::v1::Receipt total, Send(node, listing, std::move(parts), errand));
   total.set_first_assigned(reserved.first_assigned());
   total.set_assigned_count(reserved.assigned_count());
   return total;

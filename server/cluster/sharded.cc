@@ -155,6 +155,12 @@ class Sharded final : public Served {
 CallErrand::CallErrand(Call* call)
     : Errand(Errand::Until(call->deadline, [call] { return call->is_cancelled(); })), call_(*call) {}
 
+CallErrand::~CallErrand() {
+  if (made.empty()) return;
+  if (!call_.new_token.empty()) call_.new_token += ',';
+  call_.new_token += made.ToString();
+}
+
 absl::StatusOr<std::shared_ptr<const View>> CallErrand::Begin(Node& node) {
   KNN_ASSIGN_OR_RETURN(needed, Token::Parse(call_.token));
   std::shared_ptr<const View> view = node.directory->view();

@@ -7,12 +7,12 @@
 
 namespace knn::cluster {
 
-// An errand for a call, whose new token it sets when it ends.
+// An errand for a call, whose new token it adds to when it ends.
 class CallErrand : public Errand {
  public:
   // The call must outlive the errand.
   explicit CallErrand(Call* call);
-  ~CallErrand() { call_.new_token = made.ToString(); }
+  ~CallErrand();
   CallErrand(const CallErrand&) = delete;
   CallErrand& operator=(const CallErrand&) = delete;
 

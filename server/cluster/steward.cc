@@ -83,7 +83,7 @@ void Steward::RefitIfDue(const Listing& listing, Notes& notes) {
   Log(LogLevel::kWarning, "refit_failed", {{"collection", listing.name}, {"error", std::string(status.message())}});
 }
 
-// The replicas' databases are the snapshots. The log keeps what any replica that is running has yet to store, and
+// The replicas' databases are the snapshots. The log keeps what any replica that is working has yet to store, and
 // everything while most of them are not.
 void Steward::TrimIfDue(const Listing& listing, uint32_t shard) {
   const std::vector<std::string>& holders = listing.holders[shard];
@@ -94,7 +94,7 @@ void Steward::TrimIfDue(const Listing& listing, uint32_t shard) {
   for (const std::string& holder : holders) {
     if (!node_.roster.Of(holder)) continue;
     const wire::ReplicaReport replica = node_.roster.Of(holder, listing.uid, shard).value_or(wire::ReplicaReport());
-    if (replica.state() == v1::REPLICA_STATE_STOPPED) continue;
+    if (!replica.failure().empty()) continue;
     stored = std::min(stored, replica.position());
     log_bytes = std::max(log_bytes, replica.log_bytes());
     ++running;
