@@ -46,7 +46,8 @@ void StopIfCancelled() {
 }
 
 void StopIfCancelled(uint64_t steps) {
-  if ((unpolled_steps += steps) < kStepsPerPoll) return;
+  unpolled_steps += steps;
+  if (unpolled_steps < kStepsPerPoll) return;
   unpolled_steps = 0;
   StopIfCancelled();
 }

@@ -13,6 +13,9 @@
 namespace knn {
 namespace {
 
+// After a quicker query, even counting towards a poll would show. Search does that for each group.
+constexpr uint64_t kLongWork = 4096;
+
 template <typename AnyFrame>
 class BlockFinder final : public Finder {
  public:
@@ -39,7 +42,7 @@ class BlockFinder final : public Finder {
         workspace.effort.distances += probe.scored_blocks * kBlockRows;
         const uint64_t work = probe.scored_blocks * costs_.block + probe.scored_nodes * costs_.node;
         workspace.effort.work += work;
-        StopIfCancelled(work);
+        if (work >= kLongWork) StopIfCancelled(work);
       }
     }
   }

@@ -61,8 +61,9 @@ Census::Census(const Snapshot& snapshot) : Census(snapshot.space()) {
     const Segment& segment = view.segment();
     Count(segment.points(), view.live().count());
     const size_t tables = segment.choice().lsh ? segment.choice().lsh->table_bytes() : 0;
+    const double live_share = static_cast<double>(view.live().count()) / static_cast<double>(segment.size());
     if (snapshot.schema().is_sparse())
-      posting_bytes_ += static_cast<double>((segment.finder().bytes() - tables) / segment.size() * view.live().count());
+      posting_bytes_ += live_share * static_cast<double>(segment.finder().bytes() - tables);
   }
   slack_ = std::max(static_cast<double>(snapshot.bytes()) - static_cast<double>(footprint().kept), 0.0);
 }

@@ -55,6 +55,7 @@ class Searcher {
   // Each query has room for k neighbours in `all`, and their number goes to `counts` unless that is empty.
   void Find(std::span<const Ticket> group, size_t k, double radius, std::span<Neighbor> all,
             std::span<uint32_t> counts) {
+    const uint64_t work_before = work();
     Locate(group);
     for (size_t i = 0; i < group.size(); ++i) {
       candidates_[i] = {.best = all.subspan(QueryOf(group[i]) * k, k), .radius = radius};
@@ -62,11 +63,14 @@ class Searcher {
     }
     for (uint32_t source = 0; source < snapshot_.views().size(); ++source) SearchSegment(source, group, k);
     for (size_t i = 0; !counts.empty() && i < group.size(); ++i) counts[QueryOf(group[i])] = candidates_[i].size;
+    StopIfCancelled(work() - work_before);
   }
 
   const Effort& effort() const { return workspace_.effort; }
 
  private:
+  uint64_t work() const { return effort().work + effort().refined * rank_work_; }
+
   void Locate(std::span<const Ticket> group) {
     for (size_t i = 0; i < group.size(); ++i) {
       asks_[i].query = queries_.LocateQuery(QueryOf(group[i]), std::span(positions_).subspan(i * axes_, axes_));
@@ -93,7 +97,7 @@ class Searcher {
         segment.embedding().Prefetch(workspace_.proposed(i + 1));
       refiner_.Offer(source, workspace_.proposed(i), asks_[i].query, candidates_[i]);
       workspace_.effort.refined += workspace_.proposed(i).size();
-      StopIfCancelled(workspace_.proposed(i).size() * rank_work_);
+      if (workspace_.proposed(i).size() > kMostPlaced) StopIfCancelled(workspace_.proposed(i).size() * rank_work_);
     }
   }
 
