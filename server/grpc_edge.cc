@@ -5,10 +5,9 @@
 namespace knn {
 namespace {
 
-// In milliseconds, how long a connection may take over its handshake, stay with no call, and stay silent during one
-// before it is pinged; how long it then has to answer; and how often it may ping.
+// In milliseconds, how long a connection may take over its handshake, how long it may be silent before it is pinged,
+// and how long it then has to answer. One that answers is kept: gRPC's limit on idleness costs each call 2 us.
 constexpr int kHandshakeLimit = 20'000;
-constexpr int kIdleConnectionLimit = 600'000;
 constexpr int kPingAfter = 60'000;
 constexpr int kPingLimit = 20'000;
 constexpr int kLeastPingInterval = 500;
@@ -31,7 +30,7 @@ absl::StatusOr<std::unique_ptr<grpc::Server>> StartGrpc(grpc::ServerBuilder& bui
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // Or a second server would silently share the port.
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, kHandshakeLimit);
-  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, kIdleConnectionLimit);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kPingAfter);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingLimit);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, kLeastPingInterval);
