@@ -32,7 +32,7 @@ namespace knn {
 namespace {
 
 // gRPC's buffers get this part of the memory limit. Beyond it, gRPC slows senders and then refuses their calls.
-constexpr size_t kBuffersPart = 8;
+constexpr size_t kBuffersPart = 16;
 constexpr std::chrono::seconds kStopGrace{3};
 
 // For the whole process, before any server starts.

@@ -3,7 +3,6 @@
 
 #include <atomic>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "tests/server/vitals.h"
 
@@ -44,10 +43,6 @@ class LimitsTest : public StubFixture, public ::testing::Test {
     for (uint32_t number = 0; number < 500 && status.ok(); ++number) status = Add(rows(number));
     EXPECT_THAT(status, IsOutOfMemory());
     return Count();
-  }
-  uint64_t FillWithVectors(const std::string& settings) {
-    Create(Text{"vector { dimensions: 128 } " + settings});
-    return Fill([](uint32_t number) { return UniformVectors(1000, 128, number); });
   }
 
   void ExpectToSettleAndRestart(uint64_t count) {
@@ -121,7 +116,8 @@ TEST_F(LimitsTest, ManyQueriesOverManyLabelsNeedNoTableOfBoth) {
 }
 
 TEST_F(LimitsTest, AFullServerRefusesGrowthServesTheRestAndResumesAfterDeletes) {
-  const uint64_t count = FillWithVectors("");
+  Create(Text{"vector { dimensions: 128 }"});
+  const uint64_t count = Fill([](uint32_t number) { return UniformVectors(1000, 128, number); });
   EXPECT_GT(count, 25'000);
   const std::string metrics = Scrape();
   EXPECT_EQ(NumberAfter(metrics, "knn_memory_limit_bytes"), kLimitMiB * kMiB);
@@ -167,7 +163,8 @@ TEST_F(LimitsTest, AFullServerRefusesGrowthServesTheRestAndResumesAfterDeletes) 
 }
 
 TEST_F(LimitsTest, LeavesRoomForAGraph) {
-  ExpectToSettleAndRestart(FillWithVectors("index { graph { degree: 8 build_width: 8 } }"));
+  Create(Text{"vector { dimensions: 512 } index { graph { degree: 8 build_width: 8 search_width: 16 } }"});
+  ExpectToSettleAndRestart(Fill([](uint32_t number) { return UniformVectors(500, 512, number); }));
 }
 
 // A row of 8 bytes becomes one of 8,000, and only once the fit has seen its categories.
@@ -184,20 +181,18 @@ TEST_F(LimitsTest, ACrowdOfLargeWritesStaysWithinTheLimit) {
   std::vector<std::jthread> writers(100);
   for (std::jthread& writer : writers) {
     writer = std::jthread([&] {
-      v1::UpsertPointsRequest own = request;
-      own.set_request_id(client::NewRequestId());
-      // When gRPC's buffers are full it resets calls, whose outcome only a retry can tell.
-      absl::Status status;
-      do {
-        status = Call(&Points::UpsertPoints, own).status();
-      } while (absl::IsResourceExhausted(status) && !absl::StrContains(status.message(), "--memory-limit"));
+      const absl::Status status = Call(&Points::UpsertPoints, request).status();
       stored += status.ok() ? 7000 : 0;
-      EXPECT_TRUE(status.ok() || absl::IsResourceExhausted(status)) << status;
+      // When gRPC's buffers are full it resets calls and connections.
+      EXPECT_TRUE(status.ok() || absl::IsResourceExhausted(status) || absl::IsUnavailable(status)) << status;
     });
   }
   writers.clear();
-  EXPECT_EQ(Count(), stored);
-  EXPECT_EQ(Add(UniformVectors(1, 128, 1)), absl::OkStatus());
+  // A write may have been stored and then reset.
+  const uint64_t count = client_.DeleteAllPoints("c").value();
+  EXPECT_GE(count, stored);
+  EXPECT_EQ(count % 7000, 0);
+  EXPECT_TRUE(Eventually([&] { return Add(UniformVectors(1000, 128, 1)).ok(); }));
 }
 
 TEST_F(LimitsTest, ALearningCallThatOutgrowsTheMemoryIsStopped) {
@@ -215,7 +210,21 @@ TEST_F(LimitsTest, ALearningCallThatOutgrowsTheMemoryIsStopped) {
   EXPECT_EQ(client_.Diagnose(Text{"collection: 'c'"}).value().point_count(), 900);
 }
 
-TEST_F(LimitsTest, CollectionsAndNamesThatComeAndGoLeaveNothingBehind) {
+// Puts scratch folders in memory while it lives, where there is such a place. On a disk the syncs would take a minute.
+class QuickScratch {
+ protected:
+  QuickScratch() {
+    if (access("/dev/shm", W_OK) == 0) setenv("TMPDIR", "/dev/shm", 1);
+  }
+  ~QuickScratch() { setenv("TMPDIR", usual_.c_str(), 1); }
+
+ private:
+  const std::filesystem::path usual_ = std::filesystem::temp_directory_path();
+};
+
+class ChurnTest : protected QuickScratch, public LimitsTest {};
+
+TEST_F(ChurnTest, CollectionsAndNamesThatComeAndGoLeaveNothingBehind) {
   const auto churn = [&](int first, int end) {
     for (int i = first; i < end; ++i) {
       const std::string name = "n" + std::to_string(i);
