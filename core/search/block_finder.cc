@@ -14,7 +14,7 @@ namespace knn {
 namespace {
 
 // After a quicker query, even counting towards a poll would show. Search does that for each group.
-constexpr uint64_t kLongWork = 4096;
+constexpr uint64_t kLongWork = 1024;
 
 template <typename AnyFrame>
 class BlockFinder final : public Finder {
