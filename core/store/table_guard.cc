@@ -50,13 +50,13 @@ uint32_t Fixed32(std::string_view bytes) {
 }
 
 bool HasItsChecksum(std::string_view block) {
-  const size_t covered = block.size() - sizeof(uint32_t);
+  const std::string_view covered = block.substr(0, block.size() - sizeof(uint32_t));
   const auto generator = rocksdb::GetFileChecksumGenCrc32cFactory()->CreateFileChecksumGenerator({});
-  generator->Update(block.data(), covered);
+  generator->Update(covered.data(), covered.size());
   generator->Finalize();
   uint32_t checksum = 0;
   for (const char byte : generator->GetChecksum()) checksum = checksum << 8 | static_cast<uint8_t>(byte);
-  return std::rotr(checksum, 15) + kChecksumMask == Fixed32(block.substr(covered));
+  return std::rotr(checksum, 15) + kChecksumMask == Fixed32(block.substr(covered.size()));
 }
 
 IOStatus CheckTable(const rocksdb::FSRandomAccessFile& file, uint64_t size, const std::string& path) {

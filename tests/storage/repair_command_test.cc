@@ -35,7 +35,7 @@ TEST(RepairCommandTest, RepairsWhatTheServerRefusesAndTouchesNothingElse) {
                                  HasSubstr("points saved: 498\n  not saved: 6 writes made after "),
                                  HasSubstr(hurt + "-damaged-1\n")));
   const Files after = FilesIn(server.data_dir());
-  for (auto [path, bytes] : before) {
+  for (const auto& [path, bytes] : before) {
     const std::string now = path.starts_with(hurt) ? hurt + "-damaged-1" + path.substr(hurt.size()) : path;
     EXPECT_TRUE(after.at(now) == bytes) << now;
   }

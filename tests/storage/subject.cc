@@ -138,7 +138,7 @@ absl::StatusOr<Facts> Subject::ReadAll() {
   Facts facts;
   for (const std::string& name : List()) KNN_RETURN_IF_ERROR(Read(name, facts));
   // Damage to the aliases shows on a name that is not a collection's.
-  if (const absl::Status status = Read("absent", facts); !absl::IsNotFound(status)) return status;
+  if (absl::Status status = Read("absent", facts); !absl::IsNotFound(status)) return status;
   return facts;
 }
 

@@ -23,7 +23,7 @@ using Request = std::variant<v1::CreateCollectionRequest, v1::UpdateCollectionRe
 // From the text format.
 template <typename Call>
 Request As(const std::string& text) {
-  const Call call = Text{text};
+  Call call = Text{text};
   return call;
 }
 
