@@ -38,7 +38,9 @@ Admission::Admission(size_t threads, MemoryBudget* memory)
               .idle = kIdleLimit}) {}
 
 absl::StatusOr<Admission::Pass> Admission::Admit(Lane lane, size_t request_bytes, const IsCancelled& is_cancelled) {
-  KNN_ASSIGN_OR_RETURN(MemoryBudget::Claim request, memory_.Reserve(request_bytes));
+  // A page of points waits for no build, and must be readable when there is no room for one.
+  KNN_ASSIGN_OR_RETURN(MemoryBudget::Claim request,
+                       lane == Lane::kQuery ? memory_.Borrow(request_bytes) : memory_.Reserve(request_bytes));
   Gate& gate = gates_[static_cast<size_t>(lane)];
   KNN_RETURN_IF_ERROR(gate.Enter(is_cancelled));
   return Pass{.request = std::move(request), .turn = {&gate, [](Gate* entered) { entered->Leave(); }}};

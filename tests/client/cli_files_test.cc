@@ -87,6 +87,10 @@ TEST_F(FilesTest, AFileWithNoHeaderGoesByPosition) {
   EXPECT_THAT(ImportError("p,1,10\nq,2\n", {"--no-header"}), Says("line 2 has 2 cells, but line 1 has 3"));
 }
 
+TEST_F(FilesTest, ANumberAmongTheNamesGetsANote) {
+  EXPECT_THAT(Knn({"import", "c", "-"}, "red,big,1\nblue,small,2\n").err, Says("line 1", "--no-header"));
+}
+
 TEST_F(FilesTest, DecimalCommasAndGroupsApplyToEveryNumberAndToNoText) {
   Import("id;x;y;w;size;kind;coat\n1,5;1.234,5;-2,5e1;0,5;1.000;2,5;3,5\n",
          {"--thousands", ".", "--target", "y", "--point-weight", "w", "--attribute", "size", "--label", "kind",
@@ -168,6 +172,7 @@ TEST_F(FilesTest, ATableThatCouldBeMisreadIsRefusedWithTheCause) {
   EXPECT_THAT(ImportError("x,y\n\"1,234.5\",2\n"), Says("line 2", "--thousands ,"));
   EXPECT_THAT(ImportError("x;y\n1;2\n1,250;3\n"), Says("line 3", "\"1,250\"", "--decimal , or --thousands ,"));
   EXPECT_THAT(ImportError("x;y\n950;2\n5.700;3\n"), Says("line 3", "--decimal . or --thousands ."));
+  EXPECT_THAT(ImportError("x\ty\n1.250\t2\n980\t4\n"), Says("line 2", "--decimal . or --thousands ."));
   EXPECT_THAT(ImportError("x;y\n1,5;2\n3;5.700\n"), Says("line 3", "\"5.700\"", "--thousands"));
   EXPECT_THAT(ImportError("x\n1,5\n"), Says("line 2", "--delimiter"));
   EXPECT_THAT(ImportError("My data\n\nx,2020\n1,2\n"), Says("line 3", "--skip 2"));

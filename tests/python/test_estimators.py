@@ -163,6 +163,14 @@ def test_a_named_collection_lasts_and_its_pickle_is_small(client, random):
         pickle.loads(saved).predict(X[:1])
 
 
+def test_an_older_pickle_does_not_name_rows_that_it_lacks(client):
+    model = NearestNeighbors(n_neighbors=1, collection="kept").fit([[0], [1]])
+    saved = pickle.dumps(model)
+    model.partial_fit([[100]])
+    with pytest.raises(ValueError, match="another copy"):
+        pickle.loads(saved).kneighbors_graph([[99]])
+
+
 def test_a_failed_fit_destroys_nothing_and_leaves_nothing(client, store):
     store(np.eye(2))
     NearestNeighbors(collection="kept").fit([[1]])

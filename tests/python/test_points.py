@@ -151,3 +151,15 @@ def test_bad_input_is_refused_with_its_cause(client, store, spec, features, colu
     with pytest.raises((ValueError, TypeError), match=message):
         store(features, spec, **columns)
     assert client.get_collection("c").point_count == 0
+
+
+def test_pages_stay_with_their_collection_when_an_alias_moves(client):
+    for name in "old", "new":
+        client.create_collection(name, schema.vectors(1))
+        client.upsert_points(name, np.zeros((4, 1)), ids=list("abcd"), labels=[name] * 4)
+    client.set_alias("live", "old")
+    labels = []
+    for page in client.iter_points("live", page_size=2):
+        labels.extend(page.labels)
+        client.set_alias("live", "new")
+    assert labels == ["old"] * 4

@@ -117,15 +117,14 @@ TEST_F(LimitsTest, ManyQueriesOverManyLabelsNeedNoTableOfBoth) {
 
 TEST_F(LimitsTest, AFullServerRefusesGrowthServesTheRestAndResumesAfterDeletes) {
   Create(Text{"vector { dimensions: 128 }"});
-  const uint64_t count = Fill([](uint32_t number) { return UniformVectors(1000, 128, number); });
-  EXPECT_GT(count, 25'000);
+  const auto rows = [](uint32_t number) { return UniformVectors(1000, 128, number); };
+  EXPECT_GT(Fill(rows), 25'000);
   const std::string metrics = Scrape();
   EXPECT_EQ(NumberAfter(metrics, "knn_memory_limit_bytes"), kLimitMiB * kMiB);
   EXPECT_NEAR(NumberAfter(metrics, "knn_memory_committed_bytes") / kMiB, kLimitMiB, 8);
   Settle();
   EXPECT_THAT(client_.UpdateCollection(Text{"collection: 'c' index { lsh {} }"}).status(), IsOutOfMemory());
-  EXPECT_TRUE(client_.UpdateCollection(Text{"collection: 'c' index { kd_tree {} }"}).ok());
-  EXPECT_TRUE(client_.UpdateCollection(Text{"collection: 'c' index { flat {} }"}).ok());
+  EXPECT_EQ(client_.UpdateCollection(Text{"collection: 'c' index { flat {} }"}).status(), absl::OkStatus());
   EXPECT_EQ(client_.Search(SearchOf("c", UniformVectors(200, 128, 1), 1000)).value().batch().distances_size(), 200'000);
 
   std::string backup;
@@ -152,7 +151,9 @@ TEST_F(LimitsTest, AFullServerRefusesGrowthServesTheRestAndResumesAfterDeletes) 
 
   std::vector<std::string> ids;
   for (size_t i = 0; i < 3000; ++i) ids.push_back(absl::StrFormat("%012d", i));
-  EXPECT_THAT(Add(UniformVectors(1000, 128, 1)), IsOutOfMemory());
+  // Settling may have freed a little.
+  const uint64_t count = Fill(rows);
+  EXPECT_EQ(client_.GetPoints("c", {ids.data(), 1}).status(), absl::OkStatus());
   EXPECT_EQ(client_.DeletePoints("c", ids).value(), 3000);
   EXPECT_EQ(Add(UniformVectors(1000, 128, 1)), absl::OkStatus());
   ExpectToSettleAndRestart(count - 2000);

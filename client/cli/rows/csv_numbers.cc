@@ -12,7 +12,7 @@ char ParseMark(std::string_view flag, const std::string& given, std::string_view
   return given[0];
 }
 
-char FindDecimalMark(CsvReader& csv, char delimiter, char thousands, const std::vector<size_t>& columns) {
+char FindDecimalMark(CsvReader& csv, char thousands, const std::vector<size_t>& columns) {
   std::string doubt;
   std::string scratch;
   while (!columns.empty() && csv.Next()) {
@@ -23,8 +23,7 @@ char FindDecimalMark(CsvReader& csv, char delimiter, char thousands, const std::
       const char mark = cell[at];
       if (!ParseNumber(NumberStyle{mark, thousands}.Plain(cell, scratch))) continue;
       if (thousands != 0 || !CouldBeThousands(cell, mark)) return mark;
-      // Semicolons come from the countries where a point groups thousands.
-      if (!doubt.empty() || (mark == '.' && delimiter != ';')) continue;
+      if (!doubt.empty()) continue;
       const std::string_view word = cell.substr(at, 1);
       doubt = Cat(csv.Where(), ", column ", Quoted(csv.header()[column]), ": ", Quoted(cell),
                   " could be a fraction or thousands, and no other number tells; give --decimal ", word,
@@ -49,7 +48,7 @@ NumberStyle FindNumberStyle(const InputFile& file, const CsvLayout& layout, cons
     style.decimal = ',';
   } else if (style.thousands != ',' && layout.delimiter != ',') {
     CsvReader csv(file, layout);
-    style.decimal = FindDecimalMark(csv, layout.delimiter, style.thousands, columns);
+    style.decimal = FindDecimalMark(csv, style.thousands, columns);
   }
   if (style.decimal == style.thousands) Fail("--decimal and --thousands must differ");
   return style;

@@ -212,7 +212,11 @@ void CheckHeaderIsNames(const InputFile& file, const CsvReader& csv, const FileF
     const bool is_number = ParseNumber(name) || ParseNumber(NumberStyle{.decimal = ','}.Plain(name, scratch));
     if (is_number && name != Cat(numbers++)) counts_from_zero = false;
   }
-  if (flags.header || !flags.names.empty() || 2 * numbers <= csv.header().size()) return;
+  if (flags.header || !flags.names.empty() || numbers == 0) return;
+  if (2 * numbers <= csv.header().size()) {
+    return Note(Cat("note: ", LineOf(file, csv.line()),
+                    " has a number among its column names; if it is data, give --no-header"));
+  }
   if (!counts_from_zero) {
     Fail(LineOf(file, csv.line()), " looks like data, not column names; give --no-header, or --header if it is one");
   }

@@ -47,15 +47,20 @@ class Calls:
     # By the name asked for: when the spec was fetched, and the spec.
     _specs: dict[str, tuple[float, v1.CollectionSpec]]
 
+    async def _pin(self, collection: str) -> tuple[str, v1.CollectionSpec]:
+        """Its own name, so that a call of several requests stays with it if an alias moves, and its spec."""
+        reply = await self._transport.call(v1.GetCollectionRequest(collection=collection), v1.GetCollectionResponse)
+        # A copy, so as not to keep the rest of the reply alive.
+        spec = v1.CollectionSpec.FromString(reply.collection.spec.SerializeToString())
+        if len(self._specs) >= limits.COLLECTIONS:
+            self._specs.clear()
+        self._specs[collection] = (time.monotonic(), spec)
+        return reply.collection.name, spec
+
     async def _spec(self, collection: str, max_age: float = 0) -> v1.CollectionSpec:
         fetched, spec = self._specs.get(collection, (0, None))
         if spec is None or time.monotonic() - fetched >= max_age:
-            reply = await self._transport.call(v1.GetCollectionRequest(collection=collection), v1.GetCollectionResponse)
-            # A copy, so as not to keep the rest of the reply alive.
-            spec = v1.CollectionSpec.FromString(reply.collection.spec.SerializeToString())
-            if len(self._specs) >= limits.COLLECTIONS:
-                self._specs.clear()
-            self._specs[collection] = (time.monotonic(), spec)
+            _, spec = await self._pin(collection)
         return spec
 
     async def _change(self, request: Message, reply: type[Reply]) -> Reply:

@@ -61,7 +61,7 @@ class PointCalls(Calls):
         A large call is several requests, each all or nothing; an error says how many rows were written before it.
         Repeating a call with the same `request_id` within 24 hours completes it, and stores nothing twice.
         """
-        spec = await self._spec(collection)
+        collection, spec = await self._pin(collection)
 
         def encode() -> tuple[Batch, Texts | None, Column]:
             batch = pack(features, spec, is_query=False, may_round=allow_rounding)
@@ -109,7 +109,7 @@ class PointCalls(Calls):
         progress: bool = False,
     ) -> int:
         """Changes stored points without their features, and returns how many. A missing value changes nothing."""
-        spec = await self._spec(collection)
+        collection, spec = await self._pin(collection)
         removed = [remove_attributes] if isinstance(remove_attributes, str) else remove_attributes
         removals = v1.PointUpdate(remove_label=remove_label, remove_targets=remove_targets, remove_attributes=removed)
 
@@ -135,7 +135,7 @@ class PointCalls(Calls):
 
     async def get_points(self, collection: str, ids: Ids, *, progress: bool = False) -> Points:
         """The points that are stored, in the order asked. The other ids are in `missing_ids`."""
-        spec, names = await self._spec(collection), ids_of(ids)
+        (collection, spec), names = await self._pin(collection), ids_of(ids)
         points: list[v1.Point] = []
         missing: list[str] = []
         with progress_bar(progress, len(names.values), " rows") as advance:
@@ -163,7 +163,7 @@ class PointCalls(Calls):
 
     async def list_points(self, collection: str, *, filter: Filter | None = None, progress: bool = False) -> Points:
         """Every point that passes the filter, in the byte order of their ids."""
-        spec, points = await self._spec(collection), list[v1.Point]()
+        (collection, spec), points = await self._pin(collection), list[v1.Point]()
         with progress_bar(progress, None, " rows") as advance:
             async for page in self._pages(collection, filter, limits.PAGE_SIZE):
                 points.extend(page)
@@ -174,7 +174,7 @@ class PointCalls(Calls):
         self, collection: str, *, filter: Filter | None = None, page_size: int = limits.PAGE_SIZE
     ) -> AsyncGenerator[Points, None]:
         """The same as `list_points`, a page at a time."""
-        spec = await self._spec(collection)
+        collection, spec = await self._pin(collection)
         async for page in self._pages(collection, filter, page_size):
             yield read_points(page, spec)
 
@@ -201,5 +201,7 @@ class PointCalls(Calls):
             return request
 
         parts = split(names.sizes + FIELD_BYTES, limits.ROWS_PER_REQUEST) if names else [slice(0, 1)]
+        if len(parts) > 1:
+            collection, _ = await self._pin(collection)
         replies = await self._write(parts, request_for, v1.DeletePointsResponse, request_id, progress)
         return sum(reply.deleted_count for reply in replies)

@@ -87,7 +87,11 @@ class NeighborsBase(BaseEstimator):  # type: ignore[misc]
                 f"Expected n_neighbors {'<' if X is None else '<='} n_samples_fit, "
                 f"but n_neighbors = {k}, n_samples_fit = {self._store.count}"
             )
-        return call(*self._store.open(self._connect), k=k, **options)
+        answer = call(*self._store.open(self._connect), k=k, **options)
+        if self.collection and isinstance(answer, Neighbors):
+            if (answer.flat_ids.astype(np.intp) >= self._store.count).any():
+                raise ValueError(f"collection={self.collection!r} has rows that another copy of this estimator added")
+        return answer
 
     def _nearest(self, X: Any, n_neighbors: int | None) -> Neighbors:
         check_is_fitted(self)

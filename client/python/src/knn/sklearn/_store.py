@@ -100,9 +100,9 @@ class Store:
             client = self._client = self._client or connect()
             if self._name is None:
                 name = f"{(self._alias or 'sklearn')[:40]}.fit-{uuid4().hex[:16]}"
-                client.create_collection(name, self._spec)
                 self._cleanup = weakref.finalize(self, _delete, client, name, os.getpid())
                 try:
+                    client.create_collection(name, self._spec)
                     first = 0
                     for batch in self._batches:
                         first += self._upsert(client, name, batch, first)
