@@ -1,11 +1,10 @@
 #include "core/collection/backup.h"
 
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "core/collection/fit_check.h"
-#include "core/collection/write.h"
+#include "core/collection/stored_collection.h"
 #include "core/data/point_messages.h"
 #include "core/data/status.h"
 #include "core/features/lsh_spec.h"
@@ -71,14 +70,6 @@ absl::Status Unsound(std::string_view part, const absl::Status& error) {
   return error.ok() ? error : At(fmt::format("the backup's {} cannot be restored", part), error);
 }
 
-absl::Status CheckCounters(const store::v1::BackupHead& head) {
-  const store::v1::Progress& progress = head.progress();
-  KNN_RETURN_IF_ERROR(CheckCount("the number of points", head.point_count(), std::numeric_limits<uint32_t>::max()));
-  KNN_RETURN_IF_ERROR(CheckCount("the number of writes", progress.sequence(), std::numeric_limits<int64_t>::max()));
-  if (progress.sequence() == 0 && head.point_count() > 0) return Invalid("there are points, but no writes");
-  return CheckCount("the number of digits of the next id", AssignedId(progress.next_id()).size(), AssignedId(0).size());
-}
-
 // `last_id` is that of the point before these, or empty, and moves on to the last of them.
 absl::StatusOr<Points> ReadBatch(const Schema& schema, const v1::UpsertPointsRequest& batch, std::string& last_id) {
   KNN_ASSIGN_OR_RETURN(Points points, ReadPoints(schema, batch));
@@ -131,7 +122,7 @@ absl::StatusOr<BackupContents> BackupContents::Open(ByteSource source) {
   KNN_RETURN_IF_ERROR(reader.ReadStart());
   KNN_RETURN_IF_ERROR(reader.Read(head));
   head.mutable_progress()->clear_place();
-  KNN_RETURN_IF_ERROR(Unsound("counters", CheckCounters(head)));
+  KNN_RETURN_IF_ERROR(Unsound("counters", CheckCounters(head.progress(), head.point_count())));
   absl::StatusOr<v1::CollectionSpec> spec = ResolveSpec(head.spec());
   KNN_RETURN_IF_ERROR(Unsound("spec", spec.status()));
   schema = std::make_shared<const Schema>(*std::move(spec));

@@ -6,6 +6,7 @@
 
 #include "core/collection/alteration.h"
 #include "core/collection/names.h"
+#include "core/collection/stored_collection.h"
 #include "core/data/status.h"
 #include "core/features/spec.h"
 #include "core/search/checks.h"
@@ -126,13 +127,10 @@ absl::Status Journal::Recover() {
 }
 
 absl::Status Journal::Load() {
-  KNN_ASSIGN_OR_RETURN(const store::v1::Manifest manifest, ledger_->ReadManifest());
-  KNN_ASSIGN_OR_RETURN(v1::CollectionSpec spec, ResolveSpec(manifest.spec()));
-  const auto schema = std::make_shared<const Schema>(std::move(spec));
-  KNN_ASSIGN_OR_RETURN(Ledger::Contents contents, ledger_->ReadContents(*schema));
+  KNN_ASSIGN_OR_RETURN(StoredCollection stored, ReadStored(*ledger_));
   replay_.reset();
   const std::optional<KeyedGraph> cached = graph_cache_.Read();
-  Publish(State::Of(schema, std::move(contents), cached ? &*cached : nullptr));
+  Publish(State::Of(stored.schema, std::move(stored.contents), cached ? &*cached : nullptr));
   if (const auto graph = state()->snapshot.LargestGraph(); graph && cached && *graph == *cached)
     graph_cache_.Assume(state()->snapshot);
   return absl::OkStatus();

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/collection/fit_check.h"
+#include "core/collection/stored_collection.h"
 #include "core/data/status.h"
 #include "core/features/spec.h"
 #include "core/search/checks.h"
@@ -90,7 +91,8 @@ class Mender {
     return draft_.Scan(kPointPrefix, [&](std::string_view key, std::string_view value) {
       Points point(schema);
       // A point may have been written under settings that are lost.
-      if (PointDecoder(schema, &point).Append(key, value).ok() && CheckValues(point, schema).ok()) {
+      if (PointDecoder(schema, &point).Append(key.substr(kPointPrefix.size()), value).ok() &&
+          CheckValues(point, schema).ok()) {
         ++repairs_.point_count;
       } else {
         changes_.Delete(key);
@@ -106,7 +108,7 @@ class Mender {
     if (IsDoubtful(kProgressKey)) Lose("the next id to assign, so that of a deleted point may be assigned again");
     v1::Fit fit;
     KNN_ASSIGN_OR_RETURN(const std::optional<std::string> stored, draft_.Get(kFitKey));
-    if (stored && !(fit.ParseFromString(*stored) && IsUsable(schema, fit))) {
+    if (stored && !(fit.ParseFromString(*stored) && CheckFit(schema, fit, fit.version()).ok())) {
       fit.Clear();
       changes_.Delete(kFitKey);
       Lose("the fit, which is made again from the points, not frozen and with no projection");
@@ -115,13 +117,14 @@ class Mender {
     }
     // A loss counts as a write, which a fit that follows the points has yet to see.
     if (!repairs_.losses.empty()) progress.set_sequence(std::max(progress.sequence(), fit.version()) + 1);
+    if ((!progress.has_place() && fit.version() > progress.sequence()) ||
+        !CheckCounters(progress, repairs_.point_count).ok()) {
+      Lose("the counters, so the id of a deleted point may be assigned again");
+      progress.Clear();
+      progress.set_sequence(fit.version() + 1);
+    }
     changes_.Put(kProgressKey, progress.SerializeAsString());
     return absl::OkStatus();
-  }
-
-  // The fit of no points has no features.
-  static bool IsUsable(const std::shared_ptr<const Schema>& schema, const v1::Fit& fit) {
-    return fit.features().empty() || CheckFit(schema, fit, fit.version()).ok();
   }
 
   // Returns false if the record is missing or damaged.
@@ -160,9 +163,7 @@ absl::Status Examine(Store& store, const std::string& database) {
   KNN_ASSIGN_OR_RETURN(std::unique_ptr<Database> opened, store.Open(database));
   Database& records = *opened;
   Ledger ledger(std::move(opened));
-  KNN_ASSIGN_OR_RETURN(const store::v1::Manifest manifest, ledger.ReadManifest());
-  KNN_ASSIGN_OR_RETURN(const std::shared_ptr<const Schema> schema, SchemaOf(manifest));
-  KNN_RETURN_IF_ERROR(ledger.ReadContents(*schema).status());
+  KNN_RETURN_IF_ERROR(ReadStored(ledger).status());
   return records.Scan("", [](std::string_view /*key*/, std::string_view /*value*/) { return absl::OkStatus(); });
 }
 

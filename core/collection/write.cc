@@ -263,6 +263,7 @@ absl::StatusOr<Record> Write::ApplyTo(State& state) {
   }
 
   upserts->ids = AssignIds(state, upserts->ids, receipt);
+  if (receipt.first_assigned() + receipt.assigned_count() > kLastNumber) return OutOfIds();
   if (read_by && read_by.get() != &schema) KNN_RETURN_IF_ERROR(CheckValues(*upserts, schema));
   const std::vector<RowRef> kept = LastUses(upserts->ids);
   record.change.upserts = std::make_shared<Points>(Points::Gather(schema, std::array{&std::as_const(*upserts)}, kept));

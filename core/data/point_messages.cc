@@ -15,13 +15,7 @@ namespace {
 
 absl::StatusOr<std::string> EncodeAttributes(const v1::Point& point) {
   if (point.attributes().empty()) return std::string();
-  for (const auto& [name, value] : point.attributes()) {
-    KNN_RETURN_IF_ERROR(CheckText("the attribute name", name));
-    if (value.kind_case() == v1::Attribute::KIND_NOT_SET) return Invalid("attribute {} has no value", Quote(name));
-    if (!std::isfinite(value.number())) {
-      return Invalid("attribute {} is {}; expected a finite number", Quote(name), value.number());
-    }
-  }
+  KNN_RETURN_IF_ERROR(CheckAttributes(point.attributes()));
   store::v1::Attributes attributes;
   *attributes.mutable_values() = point.attributes();
   KNN_RETURN_IF_ERROR(CheckCount("the attributes' size in bytes", attributes.ByteSizeLong(), limits::kAttributeBytes));
@@ -102,6 +96,17 @@ std::string EncodeInKeyOrder(const google::protobuf::MessageLite& message) {
     message.SerializeToCodedStream(&stream);
   }
   return encoded;
+}
+
+absl::Status CheckAttributes(const google::protobuf::Map<std::string, v1::Attribute>& attributes) {
+  for (const auto& [name, value] : attributes) {
+    KNN_RETURN_IF_ERROR(CheckText("the attribute name", name));
+    if (value.kind_case() == v1::Attribute::KIND_NOT_SET) return Invalid("attribute {} has no value", Quote(name));
+    if (!std::isfinite(value.number())) {
+      return Invalid("attribute {} is {}; expected a finite number", Quote(name), value.number());
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::Status AppendAllButFeatures(const v1::Point& point, Coder& labels, Points& out) {

@@ -13,6 +13,9 @@ absl::StatusOr<Points> ReadPoints(const Schema& schema, const v1::UpsertPointsRe
 // Equal messages get equal bytes, maps and all, so that a retried request has the same fingerprint.
 std::string EncodeInKeyOrder(const google::protobuf::MessageLite& message);
 
+// Refuses an attribute with no name or no value, or whose number is not finite.
+absl::Status CheckAttributes(const google::protobuf::Map<std::string, v1::Attribute>& attributes);
+
 // Checks all but the features of a point, and appends it to `out`, whose labels `labels` codes.
 absl::Status AppendAllButFeatures(const v1::Point& point, Coder& labels, Points& out);
 

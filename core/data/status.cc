@@ -4,6 +4,7 @@
 
 #include "absl/strings/escaping.h"
 #include "core/data/strings.h"
+#include "core/data/utf8.h"
 #include "knn/v1/limits.h"
 
 namespace knn {
@@ -15,7 +16,8 @@ absl::Status At(std::string_view place, const absl::Status& error) {
 std::string Quote(std::string_view text) {
   size_t size = std::min<size_t>(text.size(), 64);
   while (size > 0 && size < text.size() && !StartsCharacter(text[size])) --size;
-  return fmt::format("\"{}{}\"", absl::Utf8SafeCEscape(std::string(text.substr(0, size))),
+  const std::string shown(text.substr(0, size));
+  return fmt::format("\"{}{}\"", IsUtf8(shown) ? absl::Utf8SafeCEscape(shown) : absl::CEscape(shown),
                      size < text.size() ? "..." : "");
 }
 

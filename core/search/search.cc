@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
-#include <cstring>
 #include <numeric>
 #include <vector>
 
@@ -197,7 +196,7 @@ void NeighborLists::LeaveOut(size_t k, absl::FunctionRef<bool(size_t, const Neig
 void NeighborLists::Shorten(std::span<const uint32_t> counts) {
   size_t end = 0;
   for (size_t query = 0; query < counts.size(); ++query) {
-    std::memmove(neighbors.data() + end, neighbors.data() + starts[query], counts[query] * sizeof(Neighbor));
+    if (end != starts[query]) std::ranges::copy((*this)[query].first(counts[query]), neighbors.data() + end);
     starts[query] = end;
     end += counts[query];
   }

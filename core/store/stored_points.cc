@@ -1,9 +1,14 @@
 #include "core/store/stored_points.h"
 
 #include <algorithm>
+#include <cmath>
+#include <functional>
 #include <utility>
 
+#include "core/data/point_messages.h"
 #include "core/data/status.h"
+#include "core/data/utf8.h"
+#include "knn/v1/limits.h"
 
 namespace knn {
 
@@ -31,6 +36,51 @@ void EncodeFeatures(const Schema& schema, const Rows& rows, size_t row, store::v
     if (!column.has(row)) stored.add_missing_categories(stored.categories_size());
     stored.add_categories()->assign(column[row]);
   }
+}
+
+bool IsShort(std::string_view text) { return text.size() <= limits::kTextBytes; }
+bool IsName(std::string_view text) { return !text.empty() && IsShort(text); }
+bool IsInRange(double number) { return std::abs(number) <= limits::kMagnitude; }
+
+template <typename Values>
+bool Ascends(const Values& values) {
+  return std::adjacent_find(values.begin(), values.end(), std::greater_equal()) == values.end();
+}
+
+bool IsSoundCell(const Schema& schema, size_t feature, double number) {
+  if (std::isnan(number)) return true;
+  const int levels = schema.column(feature).levels_size();
+  return levels == 0 ? IsInRange(number) : number >= 0 && number < levels && number == std::floor(number);
+}
+
+// The record has the schema's shape.
+bool HasSoundFeatures(const Schema& schema, const store::v1::StoredPoint& stored) {
+  const auto& values = stored.vector();
+  // Counting has no early exit, so it vectorizes.
+  if (std::ranges::count_if(values, [](float value) { return !std::isfinite(value); }) > 0) return false;
+  for (int slot = 0; slot < stored.numbers_size(); ++slot) {
+    if (!IsSoundCell(schema, schema.number_features()[slot], stored.numbers(slot))) return false;
+  }
+  if (!stored.indices().empty()) {
+    const uint32_t dimensions = schema.spec().sparse().dimensions();
+    return Ascends(stored.indices()) && (dimensions == 0 || *stored.indices().rbegin() < dimensions) &&
+           std::ranges::count(values, 0.0F) == 0;
+  }
+  for (size_t bit = schema.length(); bit < 8 * stored.bits().size(); ++bit) {
+    if ((stored.bits().back() & MaskOfBit(bit)) != 0) return false;
+  }
+  return Ascends(stored.tokens()) && std::all_of(stored.tokens().begin(), stored.tokens().end(), IsName) &&
+         Ascends(stored.missing_categories()) &&
+         std::all_of(stored.categories().begin(), stored.categories().end(), IsShort);
+}
+
+bool HasSoundExtras(const store::v1::StoredPoint& stored) {
+  if (!IsShort(stored.label()) || !std::ranges::all_of(stored.targets(), IsInRange)) return false;
+  if (stored.weight() < 0 || !IsInRange(stored.weight())) return false;
+  if (stored.attributes().empty()) return true;
+  store::v1::Attributes attributes;
+  return stored.attributes().size() <= limits::kAttributeBytes && attributes.ParseFromString(stored.attributes()) &&
+         CheckAttributes(attributes.values()).ok();
 }
 
 }  // namespace
@@ -63,7 +113,8 @@ PointDecoder::PointDecoder(const Schema& schema, Points* points)
 }
 
 absl::Status PointDecoder::Append(std::string_view id, std::string_view encoded) {
-  if (!stored_.ParseFromArray(encoded.data(), encoded.size()) || !FitsSchema()) {
+  if (!stored_.ParseFromArray(encoded.data(), encoded.size()) || !FitsSchema() || !IsName(id) || !IsUtf8(id) ||
+      !HasSoundFeatures(schema_, stored_) || !HasSoundExtras(stored_)) {
     return Error(absl::StatusCode::kDataLoss, "the stored point {} is damaged", Quote(id));
   }
   Rows& rows = points_.rows;

@@ -27,7 +27,7 @@ class PointDecoder {
   // Both must outlive the decoder, and `points` must be empty.
   PointDecoder(const Schema& schema, Points* points);
 
-  // DATA_LOSS if the record does not fit the schema.
+  // DATA_LOSS if the record does not fit the schema, or holds what no request could have stored under any metric.
   absl::Status Append(std::string_view id, std::string_view encoded);
 
  private:

@@ -119,6 +119,11 @@ TEST_F(JsonTest, ABadPointIsNamedByItsLine) {
   EXPECT_THAT(Error({"import", "c", File("a.jsonl", "// points\n{}")}), Says("line 1", "JSON object"));
 }
 
+TEST_F(JsonTest, AnExportedSpecNeedsAWeightForEachFeatureEvenInADryRun) {
+  EXPECT_THAT(ImportError(R"({"spec":{"vector":{"dimensions":3,"weights":[1,2]}}})", {"--dry-run"}),
+              Says("line 1", "2 weights for 3 features"));
+}
+
 TEST_F(JsonTest, ANumberInQuotesIsACategoryWithANote) {
   EXPECT_THAT(Import(R"({"row":{"zip":"01234"}})"), Says(R"(column "zip" is nominal)"));
   EXPECT_THAT(Points(), ElementsAre(Says(R"({"zip":"01234"})")));

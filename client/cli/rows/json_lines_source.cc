@@ -18,6 +18,8 @@ void CheckLength(const v1::CollectionSpec& spec, const std::string& where) {
   if (length == 0 || length > limits::kDimensions) {
     Fail(where, " has ", length, " features, not 1 to ", limits::kDimensions);
   }
+  const size_t weights = spec.vector().weights_size();
+  if (weights != 0 && weights != length) Fail(where, " has ", Count(weights, "weight"), " for ", length, " features");
 }
 
 // A part of the line that an export starts with.
