@@ -25,6 +25,8 @@ add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno -fno-trappin
 add_link_options(LINKER:--as-needed)
 if(KNN_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=${KNN_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  # Lets ccache share objects between checkouts, though they have line tables.
+  add_compile_options(-fdebug-prefix-map=${PROJECT_BINARY_DIR}=.)
   add_link_options(-fsanitize=${KNN_SANITIZE})
 endif()
 include_directories(${PROJECT_SOURCE_DIR})

@@ -2,9 +2,14 @@
 add_compile_options(-O1)
 
 add_subdirectory(support)
+# Under a sanitizer, optimising the tests themselves takes far longer than it saves.
+if(KNN_SANITIZE)
+  add_compile_options(-O0)
+endif()
 add_subdirectory(core)
 if(NOT KNN_CORE_ONLY)
   add_subdirectory(bench)
+  add_subdirectory(fuzz)
   add_subdirectory(harness)
   add_subdirectory(client)
   add_subdirectory(load)

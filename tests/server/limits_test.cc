@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "absl/strings/str_format.h"
+#include "tests/harness/sanitizer.h"
 #include "tests/server/vitals.h"
 
 namespace knn::testing {
@@ -32,7 +33,11 @@ class LimitsTest : public StubFixture, public ::testing::Test {
   LimitsTest() : StubFixture({"--memory-limit", "256M"}) {
     client_ = client::Client({.address = server_.address(), .timeout = absl::Seconds(60)});
   }
-  void TearDown() override { EXPECT_LT(PeakMiB(server_.pid()), kLimitMiB); }
+  void SetUp() override { KNN_SKIP_UNDER_ASAN(); }
+  void TearDown() override {
+    if (IsSkipped()) return;
+    EXPECT_LT(PeakMiB(server_.pid()), kLimitMiB);
+  }
 
   absl::Status Add(const v1::Features& features) { return client_.UpsertPoints(UpsertOf("c", features)).status(); }
 

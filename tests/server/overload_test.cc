@@ -8,6 +8,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "knn/v1/limits.h"
 #include "server/machine.h"
+#include "tests/harness/sanitizer.h"
 #include "tests/server/vitals.h"
 
 namespace knn::testing {
@@ -163,6 +164,7 @@ TEST_F(OverloadTest, MoreUnreadRepliesThanThreadsStarveNobody) {
 }
 
 TEST_F(OverloadTest, UnreadRepliesDoNotKeepTheirMemory) {
+  KNN_SKIP_UNDER_ASAN();
   const std::shared_ptr<grpc::Channel> deaf = ConnectApart(server_.address());
   ASSERT_TRUE(IsHealthy(*deaf));
   const double before = ResidentMiB(server_.pid());
