@@ -8,6 +8,12 @@
 #include "core/data/status.h"
 
 namespace knn::cluster {
+namespace {
+
+// Time to move to another NATS server.
+constexpr Clock::duration kReconnection = 2s;
+
+}  // namespace
 
 Errand Errand::Until(std::chrono::system_clock::time_point deadline, std::function<bool()> is_cancelled) {
   Errand errand{.is_cancelled = std::move(is_cancelled)};
@@ -23,7 +29,7 @@ void Errand::Reached(const std::string& key, uint64_t position) {
 }
 
 Patience::Patience(const Errand& errand, Clock::duration limit)
-    : errand_(errand), end_(std::min(errand.deadline, Clock::now() + limit)) {}
+    : errand_(errand), end_(std::min(errand.deadline, start_ + limit)) {}
 
 Clock::duration Patience::Left(Clock::duration most) const {
   return std::clamp<Clock::duration>(end_ - Clock::now(), 1ms, most);
@@ -36,6 +42,9 @@ absl::Status Patience::Check(const absl::Status& why) const {
 
 absl::Status Patience::Pause(const absl::Status& why) {
   KNN_RETURN_IF_ERROR(Check(why));
+  if (errand_.is_cut_off && Clock::now() - start_ > kReconnection && errand_.is_cut_off()) {
+    return absl::UnavailableError(why.message());
+  }
   std::this_thread::sleep_for(Left(pause_));
   pause_ = std::min<Clock::duration>(2 * pause_, 100ms);
   return Check(why);

@@ -26,6 +26,8 @@ struct Errand {
   std::function<bool()> is_cancelled;
   Clock::time_point deadline = Clock::time_point::max();
   Clock::duration patience = 20s;  // With any one step. It outlasts an election in NATS.
+  // While the node has no connection to NATS, a caller is better served by another node than by patience.
+  std::function<bool()> is_cut_off = nullptr;
   Token needed = {};
   Token made = {};  // What the caller gets back.
 };
@@ -40,7 +42,7 @@ class Patience {
   Clock::duration Left(Clock::duration most = 2s) const;
   // OK while there is time. Then CANCELLED, or UNAVAILABLE with the message of `why`.
   absl::Status Check(const absl::Status& why) const;
-  // The same around a pause, which grows each time.
+  // The same around a pause, which grows each time. An errand that is cut off gets only a moment of them.
   absl::Status Pause(const absl::Status& why);
 
   // Calls `attempt`, which returns a Status or a StatusOr, until it is not UNAVAILABLE.
@@ -62,6 +64,7 @@ class Patience {
   }
 
   const Errand& errand_;
+  Clock::time_point start_ = Clock::now();
   Clock::time_point end_;
   Clock::duration pause_ = 2ms;
 };

@@ -169,6 +169,8 @@ Nats::~Nats() {
   nats_CloseAndWait(2000);
 }
 
+bool Nats::is_connected() const { return handles_->CheckConnected().ok(); }
+
 absl::Status Nats::CreateLog(const std::string& log, bool keeps_only_last, Clock::duration wait) {
   KNN_RETURN_IF_ERROR(handles_->CheckConnected());
   if (const int64_t most = natsConnection_GetMaxPayload(handles_->connection.get());
@@ -286,7 +288,7 @@ absl::StatusOr<Nats::Subscription> Nats::Watch(const std::string& log, std::func
 }
 
 void Nats::Broadcast(const google::protobuf::MessageLite& message) {
-  if (!handles_->CheckConnected().ok()) return;
+  if (!is_connected()) return;
   const std::string bytes = message.SerializeAsString();
   natsConnection_Publish(handles_->connection.get(), kHeartbeats, bytes.data(), static_cast<int>(bytes.size()));
 }

@@ -48,6 +48,8 @@ class Nats {
   static absl::StatusOr<std::unique_ptr<Nats>> Connect(const Options& options, const std::string& key);
   ~Nats();
 
+  bool is_connected() const;
+
   // Succeeds if the log is there already.
   absl::Status CreateLog(const std::string& log, bool keeps_only_last, Clock::duration wait);
   // Succeeds if it is gone already.

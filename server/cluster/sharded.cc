@@ -162,6 +162,7 @@ CallErrand::~CallErrand() {
 }
 
 absl::StatusOr<std::shared_ptr<const View>> CallErrand::Begin(Node& node) {
+  is_cut_off = [&node] { return !node.nats->is_connected(); };
   KNN_ASSIGN_OR_RETURN(needed, Token::Parse(call_.token));
   std::shared_ptr<const View> view = node.directory->view();
   if (view->position == 0) return absl::UnavailableError("this node has not joined its cluster yet");
