@@ -1,10 +1,12 @@
 """No quorum, a missing shard, a silent node and damaged logs."""
 
 import signal
+import subprocess
 
 import numpy as np
 import pytest
 import samples
+from harness import BIN, serve
 from rig import wait_for
 from samples import fill
 from twins import plain
@@ -18,6 +20,9 @@ def test_with_no_quorum_writes_fail_in_time_and_reads_go_on(start, random):
     client, rows = cluster.client(), samples.table(random, 10)
     for name, shards in ("whole", 1), ("split", 3):
         fill(client, name, samples.table, random, shard_count=shards)
+        # So that the replicas have an earlier fit too.
+        client.upsert_points(name, samples.table(random, 100))
+        client.wait_collection(name)
     expected = {name: plain(client.classify(name, rows)) for name in ("whole", "split")}
     wait_for("every replica", lambda: not any(replica.lag for replica in client.get_cluster().replicas))
     for broker in cluster.brokers[:2]:
@@ -41,7 +46,7 @@ def test_with_no_quorum_writes_fail_in_time_and_reads_go_on(start, random):
     for name in expected:
         cluster.client(retry_for=60).upsert_points(name, rows, request_id="r")
         assert client.upsert_points(name, rows, request_id="r").inserted_count == 10
-        assert client.get_collection(name).point_count == 310
+        assert client.get_collection(name).point_count == 410
 
 
 def test_reads_go_on_without_nats_while_a_node_restarts(start, random):
@@ -174,3 +179,21 @@ def test_a_log_that_went_backwards_stops_the_replica(start):
     with pytest.raises((knn.UnavailableError, knn.DataLossError)):
         client.with_timeout(3).upsert_points("c", [9, 0])
     assert name in stopped(cluster, cluster.nodes[0])
+
+
+def test_a_nodes_replicas_can_be_read_by_a_single_server_but_not_changed(start, random, tmp_path):
+    cluster = start(brokers=1, nodes=1)
+    client, (node,) = cluster.client(), cluster.nodes
+    ids = fill(client, "c", samples.vectors, random, replica_count=1)
+    node.kill()
+    for folder in node.folder / "data", node.folder / "data/cluster":
+        repair = subprocess.run([BIN / "knnd", "--repair", "--data-dir", folder], capture_output=True, text=True)
+        assert repair.returncode != 0 and "cluster" in repair.stderr
+    (tmp_path / "data").symlink_to(node.folder / "data/cluster")
+    with serve(tmp_path) as address, knn.Client(address) as single:
+        assert sorted(key for shard in range(3) for key in single.list_points(f"c.{shard}").ids) == list(ids)
+        for write in lambda: single.upsert_points("c.0", np.zeros(5)), lambda: single.delete_points("c.0", all=True):
+            with pytest.raises(knn.FailedPreconditionError):
+                write()
+    node.start()
+    assert list(client.list_points("c").ids) == list(ids)

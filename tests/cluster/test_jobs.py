@@ -30,6 +30,14 @@ def test_a_resampling_makes_the_same_collection(twins, random, call):
     twins.refuse(call, "c", "d")
 
 
+def test_the_token_of_a_resampling_names_the_new_shards(cluster, random):
+    client = cluster.client()
+    fill(client, "c", samples.vectors, random)
+    maker = cluster.client(token=client.token)
+    maker.condense("c", "d")
+    assert maker.token.count("=") == client.token.count("=") + 3
+
+
 def test_a_projection(twins, random):
     fill(twins, "c", samples.table, random)
     queries = samples.table(random, 20)

@@ -158,6 +158,22 @@ def test_shards_move_under_load_and_no_call_fails(start):
     assert load.faults(cluster.client(cluster.nodes[2]), "c") == []
 
 
+def test_a_replica_catches_up_with_a_log_that_never_rests(start):
+    cluster = start(brokers=1)
+    client = cluster.client()
+    workload.create(client, "c", replica_count=2)
+    busy, restarted = map(cluster.node, cluster.holders("c", client.token)[0])
+    (spare,) = set(cluster.nodes) - {busy, restarted}
+    with Load(cluster, ["c"] * 3, client.token, pause=0, nodes=[busy]) as load:
+        restarted.kill()
+        load.wait_for_writes(20)
+        restarted.start()
+        wait_for("it to be ready", restarted.health, 30)
+        client.move_shard("c", 0, from_node=restarted.name, to_node=spare.name)
+    assert load.counts().keys() == {"acknowledged", "reads"}
+    assert load.faults(cluster.client(spare), "c") == []
+
+
 def test_settings_change_under_load_and_no_call_fails(cluster):
     client = cluster.client()
     for name, shards in ("whole", 1), ("split", 3):

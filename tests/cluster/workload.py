@@ -150,10 +150,12 @@ class Writer(threading.Thread):
 class Load:
     """Two writers to each collection, which run within the `with` block. Each starts at another node."""
 
-    def __init__(self, cluster, collections, token, timeout=60, pause=0.05):
+    def __init__(self, cluster, collections, token, timeout=60, pause=0.05, nodes=None):
+        nodes = nodes or cluster.nodes
+
         def client(first):
-            nodes = [cluster.nodes[(first + i) % len(cluster.nodes)] for i in range(len(cluster.nodes))]
-            return cluster.client(*nodes, token=token, timeout=timeout)
+            turned = (nodes[(first + i) % len(nodes)] for i in range(len(nodes)))
+            return cluster.client(*turned, token=token, timeout=timeout)
 
         names = enumerate([*collections, *collections])
         self.writers = [Writer(i + 1, name, client(i), client(i + 1), pause) for i, name in names]
