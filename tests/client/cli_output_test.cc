@@ -102,7 +102,7 @@ Words Complete(const Words& typed) {
 
 TEST(CompletionTest, OffersCommandsFlagsChoicesAndFiles) {
   EXPECT_THAT(Complete({""}), IsSupersetOf({"import", "tune", "completion"}));
-  EXPECT_THAT(Complete({"--server", "host", ":", "1", "cl"}), ElementsAre("classify"));
+  EXPECT_THAT(Complete({"--server", "host", ":", "1", "cla"}), ElementsAre("classify"));
   EXPECT_THAT(Complete({"import", "list", "--no"}), ElementsAre("--nominal", "--no-header"));
   EXPECT_THAT(Complete({"search", "--"}), ::testing::AllOf(Contains("--keep"), Not(Contains("--metric"))));
   EXPECT_THAT(Complete({"import", "c", "--metric", "m"}),

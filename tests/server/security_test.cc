@@ -25,11 +25,14 @@ const std::string kReader = "reader-0123456789";
 const std::string kWriter = "writer-0123456789";
 
 std::vector<const google::protobuf::MethodDescriptor*> EveryMethod() {
+  // The linker keeps a file's descriptors only if something uses them.
+  v1::GetClusterRequest::descriptor();
   std::vector<const google::protobuf::MethodDescriptor*> methods;
   for (const auto& entry : std::filesystem::directory_iterator(KNN_PROTO_DIR "/knn/v1")) {
     if (entry.path().extension() != ".proto") continue;
     const auto* file = google::protobuf::DescriptorPool::generated_pool()->FindFileByName(
         "knn/v1/" + entry.path().filename().string());
+    if (file == nullptr) throw std::logic_error(entry.path().string() + " is not linked in");
     for (int s = 0; s < file->service_count(); ++s) {
       for (int m = 0; m < file->service(s)->method_count(); ++m) methods.push_back(file->service(s)->method(m));
     }
