@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/data/status.h"
+#include "knn/v1/coordinates.h"
 #include "knn/v1/limits.h"
 
 namespace knn {
@@ -62,12 +63,10 @@ absl::Status Schema::CheckValue(size_t feature, double number) const {
     return number == 0 || number == 1 ? absl::OkStatus() : Invalid("the value is {}; jaccard takes 0 or 1", number);
   }
   if (!latitude_) return CheckNumber("the value", number, -limits::kMagnitude);
-  if (feature != latitude_) {
-    return number >= -180 && number <= 360 ? absl::OkStatus()
-                                           : Invalid("the longitude is {}; expected -180 to 360", number);
-  }
-  if (std::abs(number) <= 90) return absl::OkStatus();
-  return Invalid("the latitude is {}; expected -90 to 90. Are the columns swapped?", number);
+  const Coordinate& coordinate = feature == latitude_ ? kLatitude : kLongitude;
+  if (coordinate.Takes(number)) return absl::OkStatus();
+  return Invalid("the {} is {}; expected {} to {}{}", coordinate.usual_names.front(), number, coordinate.lowest,
+                 coordinate.highest, feature == latitude_ ? ". Are the columns swapped?" : "");
 }
 
 absl::StatusOr<uint32_t> Schema::FindColumn(const std::string& name) const {

@@ -11,6 +11,7 @@
 #include "core/features/lsh_spec.h"
 #include "core/features/whitening.h"
 #include "core/metric/metric.h"
+#include "knn/v1/coordinates.h"
 #include "knn/v1/limits.h"
 
 namespace knn {
@@ -30,7 +31,8 @@ absl::Status CheckMahalanobis(const v1::CollectionSpec& spec) {
 }
 
 // Checks a given name, or finds the column by one of its usual names.
-absl::Status ResolveCoordinate(const v1::TableSchema& table, const std::vector<std::string>& usual, std::string& name) {
+absl::Status ResolveCoordinate(const v1::TableSchema& table, const Coordinate& coordinate, std::string& name) {
+  const std::vector<std::string> usual(coordinate.usual_names.begin(), coordinate.usual_names.end());
   for (const v1::Column& column : table.columns()) {
     if (name.empty() ? std::ranges::count(usual, absl::AsciiStrToLower(column.name())) > 0 : column.name() == name) {
       name = column.name();
@@ -44,8 +46,8 @@ absl::Status ResolveCoordinate(const v1::TableSchema& table, const std::vector<s
 
 absl::Status ResolveHaversine(v1::CollectionSpec& spec) {
   v1::Metric::Haversine& names = *spec.mutable_metric()->mutable_haversine();
-  KNN_RETURN_IF_ERROR(ResolveCoordinate(spec.table(), {"latitude", "lat"}, *names.mutable_latitude()));
-  KNN_RETURN_IF_ERROR(ResolveCoordinate(spec.table(), {"longitude", "lon", "lng", "long"}, *names.mutable_longitude()));
+  KNN_RETURN_IF_ERROR(ResolveCoordinate(spec.table(), kLatitude, *names.mutable_latitude()));
+  KNN_RETURN_IF_ERROR(ResolveCoordinate(spec.table(), kLongitude, *names.mutable_longitude()));
   if (names.latitude() == names.longitude())
     return Invalid("{} is both latitude and longitude", Quote(names.latitude()));
   for (const v1::Column& column : spec.table().columns()) {

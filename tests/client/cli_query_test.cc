@@ -44,6 +44,13 @@ TEST_F(QueryTest, MahalanobisTakesACovarianceOrSaysThatItsOwnIsSingular) {
   EXPECT_THAT(Knn({"describe", "fitted"}).out, Says("singular"));
 }
 
+TEST_F(QueryTest, HaversineRefusesDegreesOutOfRangeBeforeAnyRowIsSent) {
+  EXPECT_THAT(ImportError("Lat,lon\n-90,360\n139.7,35.7\n", {"--metric", "haversine"}),
+              Says("line 3", "the latitude is 139.7, not -90 to 90", "swapped"));
+  EXPECT_THAT(ImportError("lat,east\n0,-181\n", {"--metric", "haversine", "--longitude", "east"}),
+              Says("line 2", "the longitude is -181"));
+}
+
 TEST_F(QueryTest, HaversineTakesNamedColumns) {
   Import("id,east,north\npole,10,90\n", {"--metric", "haversine", "--latitude", "north", "--longitude", "east"});
   EXPECT_EQ(Ask("search", "-120,90"), "0,1,pole,0\n");

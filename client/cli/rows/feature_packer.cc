@@ -4,8 +4,10 @@
 #include <cmath>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "client/cli/spec/settings.h"
 #include "client/cpp/utf8.h"
+#include "knn/v1/coordinates.h"
 #include "knn/v1/limits.h"
 
 namespace knn::cli {
@@ -19,13 +21,23 @@ void CheckName(std::string_view what, std::string_view text) {
   throw BadRow("the ", what, " ", Quoted(text), " is not 1 to ", limits::kTextBytes, " bytes of UTF-8");
 }
 
+// `given` is the column that the metric names for the coordinate, if any.
+void CheckDegrees(const Coordinate& coordinate, const std::string& given, const std::string& column, double number) {
+  if (coordinate.Takes(number)) return;
+  const auto& usual = coordinate.usual_names;
+  if (given.empty() ? std::ranges::count(usual, absl::AsciiStrToLower(column)) == 0 : column != given) return;
+  throw BadCell(column, "the ", usual.front(), " is ", number, ", not ", coordinate.lowest, " to ", coordinate.highest,
+                "; are the columns swapped?");
+}
+
 }  // namespace
 
 FeaturePacker::FeaturePacker(const v1::CollectionSpec& spec)
     : spec_(spec),
       names_(FeatureNames(spec)),
       missing_(spec.file_layout()),
-      takes_any_number_(spec.has_table() && !spec.metric().has_jaccard() && !missing_.has_number()),
+      takes_any_number_(spec.has_table() && !spec.metric().has_jaccard() && !spec.metric().has_haversine() &&
+                        !missing_.has_number()),
       columns_(spec.table().columns_size()) {
   for (const v1::Column& column : spec.table().columns()) {
     levels_.emplace_back(column.levels().begin(), column.levels().end());
@@ -52,6 +64,10 @@ void FeaturePacker::AddNumber(size_t feature, double number) {
                   "; in a new collection, a column's first value in JSON decides its type");
   if (spec_.metric().has_jaccard() && number != 0 && number != 1) {
     throw BadCell(names_[feature], "jaccard takes 0 or 1, not ", number);
+  }
+  if (spec_.metric().has_haversine()) {
+    CheckDegrees(kLatitude, spec_.metric().haversine().latitude(), names_[feature], number);
+    CheckDegrees(kLongitude, spec_.metric().haversine().longitude(), names_[feature], number);
   }
   columns_[feature].add_numbers(CheckMagnitude(names_[feature], number));
 }
