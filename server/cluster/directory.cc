@@ -48,7 +48,7 @@ absl::Status Enrol(Store& store, std::string node) {
 absl::StatusOr<std::unique_ptr<Directory>> Directory::Open(Nats* nats, Store* store, const std::string& node) {
   KNN_RETURN_IF_ERROR(Enrol(*store, node));
   KNN_ASSIGN_OR_RETURN(std::unique_ptr<Database> database, store->Open(kMembershipDatabase));
-  const absl::Status damaged = absl::DataLossError("what the data folder holds of its cluster is damaged");
+  absl::Status damaged = absl::DataLossError("what the data folder holds of its cluster is damaged");
   KNN_ASSIGN_OR_RETURN(const std::optional<std::string> bytes, database->Get(kMembershipKey));
   wire::Membership stored;
   if (!bytes || !stored.ParseFromString(*bytes)) return damaged;
@@ -102,7 +102,7 @@ absl::Status Directory::Found(const Errand& errand) {
 }
 
 absl::StatusOr<std::shared_ptr<const View>> Directory::Refresh(Clock::duration wait) {
-  const std::shared_ptr<const View> known = view();
+  std::shared_ptr<const View> known = view();
   const absl::StatusOr<LogBounds> bounds = nats_.Bounds(kCatalogLog, wait);
   if (absl::IsNotFound(bounds.status())) return absl::UnavailableError("NATS does not have the catalogue");
   KNN_RETURN_IF_ERROR(bounds.status());

@@ -50,16 +50,16 @@ class Patience {
   auto Retry(Attempt attempt) -> decltype(attempt()) {
     while (true) {
       auto result = attempt();
-      const absl::Status& status = StatusOf(result);
+      const absl::Status status = StatusOf(result);
       if (!absl::IsUnavailable(status)) return result;
       if (absl::Status over = Pause(status); !over.ok()) return over;
     }
   }
 
  private:
-  static const absl::Status& StatusOf(const absl::Status& status) { return status; }
+  static absl::Status StatusOf(const absl::Status& status) { return status; }
   template <typename T>
-  static const absl::Status& StatusOf(const absl::StatusOr<T>& result) {
+  static absl::Status StatusOf(const absl::StatusOr<T>& result) {
     return result.status();
   }
 

@@ -51,7 +51,7 @@ absl::Status AwaitReplica(Node& node, const Listing& listing, uint32_t shard, co
     request.mutable_target()->set_shard(shard);
     request.mutable_target()->set_latest(true);
     wire::AskResponse response;
-    const absl::Status status = node.router.AskNode(*now, holder, request, response, errand);
+    absl::Status status = node.router.AskNode(*now, holder, request, response, errand);
     if (status.ok()) return status;
     const absl::Status why =
         At(fmt::format("node {} has not caught up; ask for the move again", Quote(holder)), status);

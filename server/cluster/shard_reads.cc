@@ -68,7 +68,7 @@ absl::StatusOr<bool> RefitIfDue(Node& node, const Listing& listing, std::span<co
   if ((!is_stale && version >= settings.version) || (fit_version > 0 && !is_wanted)) return false;
 
   const Clock::duration patience = std::exchange(errand.patience, fit_version > 0 ? kRefitPatience : errand.patience);
-  const absl::Status status =
+  absl::Status status =
       is_stale ? Refit(node, listing, sequences, errand) : Spread(node, listing, /*build=*/false, errand);
   errand.patience = patience;
   // It changed no point, and a stream could not take a token for each of its messages.

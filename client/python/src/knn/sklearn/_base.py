@@ -88,9 +88,9 @@ class NeighborsBase(BaseEstimator):  # type: ignore[misc]
                 f"but n_neighbors = {k}, n_samples_fit = {self._store.count}"
             )
         answer = call(*self._store.open(self._connect), k=k, **options)
-        if self.collection and isinstance(answer, Neighbors):
-            if (answer.flat_ids.astype(np.intp) >= self._store.count).any():
-                raise ValueError(f"collection={self.collection!r} has rows that another copy of this estimator added")
+        rows = answer.flat_ids.astype(np.intp) if self.collection and isinstance(answer, Neighbors) else np.empty(0)
+        if (rows >= self._store.count).any():
+            raise ValueError(f"collection={self.collection!r} has rows that another copy of this estimator added")
         return answer
 
     def _nearest(self, X: Any, n_neighbors: int | None) -> Neighbors:
