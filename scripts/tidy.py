@@ -10,6 +10,7 @@ import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 TIDY = "clang-tidy-19"
@@ -24,10 +25,16 @@ def compile_flags() -> dict[Path, list[str]]:
     return {file: words[1 : words.index("-o")] for file, words in commands.items()}
 
 
+@cache
+def digest(path: str) -> bytes:
+    return hashlib.sha256(Path(path).read_bytes()).digest()
+
+
 def check(file: Path, flags: list[str], settings: bytes) -> bool:
-    # Comments stay in, as they can switch a check off.
-    text = subprocess.run(["c++", "-E", "-C", "-dD", *flags, file], capture_output=True, check=True).stdout
-    content = (text + " ".join(flags).encode()).replace(bytes(ROOT), b"")
+    # Listing the includes takes a tenth of the time that printing them does.
+    rule = subprocess.run(["c++", "-M", *flags, file], capture_output=True, check=True, text=True).stdout
+    paths = shlex.split(rule.replace("\\\n", " "))[1:]
+    content = " ".join(flags + paths).encode().replace(bytes(ROOT), b"") + b"".join(map(digest, paths))
     mark = CACHE / hashlib.sha256(settings + content).hexdigest()
     if mark.exists():
         return True
