@@ -24,7 +24,7 @@ std::string FlagsThatRead(std::string_view cell) {
   const auto reads = [&](NumberStyle style) { return ParseNumber(style.Plain(cell, scratch)).has_value(); };
   if (reads({.decimal = ','})) return CouldBeThousands(cell, ',') ? "--decimal , or --thousands ," : "--decimal ,";
   for (const char& mark : std::string_view(",.' ")) {
-    const std::string flag = "--thousands " + ShellWord({&mark, 1});
+    std::string flag = "--thousands " + ShellWord({&mark, 1});
     if (mark != '.' && reads({'.', mark})) return flag;
     if (mark != ',' && reads({',', mark})) return flag + " --decimal ,";
   }
