@@ -44,7 +44,7 @@ TEST_F(JsonTest, EveryKindSurvivesAnExportWithExtremeValuesAndEveryField) {
            R"("sparse":{"indices":[0,4294967295],"values":[-1e-45,3.4028235e+38]})",
            R"("tokens":[" a","01","猫"])",
        }) {
-    const std::string point = R"({"id":"\u0009 a",)" + features + rest;
+    const std::string point = std::string(R"({"id":"\u0009 a",)").append(features).append(rest);
     Import(point, {"--k", "3", "--weights", "inverse", "--index", "flat"});
     const std::string exported = Knn({"export", "c"}).out;
     Knn({"drop", "c"});
