@@ -155,6 +155,7 @@ TEST_F(LimitsTest, AFullServerRefusesGrowthServesTheRestAndResumesAfterDeletes) 
   EXPECT_EQ(client_.ListCollections().value().size(), 1);
 
   std::vector<std::string> ids;
+  ids.reserve(3000);
   for (size_t i = 0; i < 3000; ++i) ids.push_back(absl::StrFormat("%012d", i));
   // Settling may have freed a little.
   const uint64_t count = Fill(rows);
@@ -204,6 +205,7 @@ TEST_F(LimitsTest, ACrowdOfLargeWritesStaysWithinTheLimit) {
 TEST_F(LimitsTest, ALearningCallThatOutgrowsTheMemoryIsStopped) {
   Create(Text{"vector { dimensions: 2048 }"});
   std::vector<v1::Point> points;
+  points.reserve(900);
   // Raising 200 small classes to the size of the large one would make 800 MB of points.
   for (int i = 0; i < 900; ++i)
     points.push_back(
