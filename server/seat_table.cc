@@ -4,6 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/data/allocator.h"
+
 namespace knn {
 
 SeatTable::Seat::Seat(SeatTable* table, std::function<void()> cancel) : table_(*table), cancel_(std::move(cancel)) {
@@ -33,7 +35,16 @@ void SeatTable::Seat::StopWaiting() {
 SeatTable::SeatTable(const Limits& limits)
     : limits_(limits), reaper_([this](const std::stop_token& stop) {
         std::unique_lock lock(mutex_);
-        while (!stopped_.wait_for(lock, stop, limits_.grace / 2, [&] { return stop.stop_requested(); })) Evict();
+        for (bool was_over = false;
+             !stopped_.wait_for(lock, stop, limits_.grace / 2, [&] { return stop.stop_requested(); });) {
+          const bool is_over = unread_bytes_ > limits_.unread_bytes;
+          Evict();
+          if (!std::exchange(was_over, is_over) || is_over) continue;
+          // The replies that were dropped are free by now.
+          lock.unlock();
+          ReleaseFreeMemory();
+          lock.lock();
+        }
       }) {}
 
 size_t SeatTable::Evict() {

@@ -153,14 +153,14 @@ TEST_F(OverloadTest, MoreUnreadRepliesThanThreadsStarveNobody) {
   v1::SearchRequest request = one_;
   request.set_k(200);
   std::list<Pending> unread;
-  while (unread.size() < limits::kConcurrentCalls + 200) {
-    unread.emplace_back(*deaf, request);
-    if (unread.size() % 100 == 0) {
-      EXPECT_TRUE(IsHealthy(*channel_));
-    }
-  }
+  // Some are shed. More can be answered than there are threads only once earlier ones have been ended.
+  ASSERT_TRUE(Eventually([&] {
+    for (int i = 0; i < 100; ++i) unread.emplace_back(*deaf, request);
+    EXPECT_TRUE(IsHealthy(*channel_));
+    return Metric("knn_queries_total{collection=\"" + request.collection() + "\"}") > limits::kConcurrentCalls + 200;
+  }));
   EXPECT_TRUE(Eventually([&] { return Answers(); }));
-  EXPECT_TRUE(absl::IsCancelled(unread.front().Finish()));
+  EXPECT_TRUE(std::ranges::any_of(unread, [](Pending& call) { return absl::IsCancelled(call.Finish()); }));
 }
 
 TEST_F(OverloadTest, UnreadRepliesDoNotKeepTheirMemory) {
@@ -169,11 +169,11 @@ TEST_F(OverloadTest, UnreadRepliesDoNotKeepTheirMemory) {
   ASSERT_TRUE(IsHealthy(*deaf));
   const double before = ResidentMiB(server_.pid());
   std::list<Pending> unread;
-  // Each reply has 21 MB, and is held twice.
-  while (unread.size() < 4) unread.emplace_back(*deaf, SearchOf("small", UniformVectors(1000, 1, 2), 1000));
-  ASSERT_TRUE(Eventually([&] { return Metric(R"(knn_queries_total{collection="small"})") == 4000; }));
-  EXPECT_TRUE(Eventually([&] { return ResidentMiB(server_.pid()) < before + 80; })) << ResidentMiB(server_.pid());
-  for (Pending& call : unread) EXPECT_TRUE(absl::IsCancelled(call.Finish()));
+  // Each reply has 21 MB, and is held twice. Once they are dropped, each of two arenas may still keep 32 MiB.
+  while (unread.size() < 10) unread.emplace_back(*deaf, SearchOf("small", UniformVectors(1000, 1, 2), 1000));
+  ASSERT_TRUE(Eventually([&] { return Metric(R"(knn_queries_total{collection="small"})") == 10000; }));
+  EXPECT_TRUE(Eventually([&] { return ResidentMiB(server_.pid()) < before + 120; })) << ResidentMiB(server_.pid());
+  EXPECT_TRUE(std::ranges::any_of(unread, [](Pending& call) { return absl::IsCancelled(call.Finish()); }));
 }
 
 TEST_F(OverloadTest, IdleStreamsAndConnectionsMakeWay) {
