@@ -23,8 +23,14 @@ knn_core_library(metric PUBLIC knn_data PRIVATE hwy::hwy hwy::hwy_contrib)
 target_compile_definitions(knn_metric PRIVATE HWY_WANT_AVX3_DL
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 knn_core_library(features PUBLIC knn_metric PRIVATE Eigen3::Eigen)
-knn_core_library(index PUBLIC knn_metric PRIVATE Eigen3::Eigen)
-knn_core_library(search PUBLIC knn_features knn_index PRIVATE absl::flat_hash_set)
+knn_core_library(index PUBLIC knn_features PRIVATE Eigen3::Eigen)
+knn_core_library(search PUBLIC knn_index PRIVATE absl::flat_hash_set)
+# A cached index is of use only to the sources that built it.
+file(GLOB_RECURSE builders CONFIGURE_DEPENDS data/* metric/* features/* index/* search/*)
+add_custom_command(OUTPUT sources_digest.h DEPENDS ${builders} VERBATIM
+  COMMAND ${CMAKE_COMMAND} "-DSOURCES=${builders}" -DOUTPUT=sources_digest.h -P ${PROJECT_SOURCE_DIR}/cmake/digest.cmake)
+target_sources(knn_search PRIVATE sources_digest.h)
+set_source_files_properties(search/segment_archive.cc PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 knn_core_library(learn PUBLIC knn_search PRIVATE Eigen3::Eigen)
 knn_core_library(store PUBLIC knn_data PRIVATE absl::time ${ROCKSDB_LIBRARY})
 knn_core_library(collection PUBLIC knn_search knn_store PRIVATE absl::flat_hash_set ZLIB::ZLIB)

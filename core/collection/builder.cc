@@ -66,6 +66,7 @@ bool Builder::Wait(std::unique_lock<std::mutex>& lock, const IsCancelled& is_can
 
 void Builder::Run() {
   std::unique_lock lock(mutex_);
+  bool may_cache = true;
   while (!stopping_) {
     std::shared_ptr<const State> state = journal_.state();
     const bool settled = state->is_settled();
@@ -76,11 +77,20 @@ void Builder::Run() {
     const bool wanted = std::exchange(wanted_, false);
     const bool paused = !wanted && !settled && start >= paused_at;
     if (!wanted && !paused && !upkeep) {
+      // Only now, as under a stream of writes most indexes are replaced at once.
+      if (std::exchange(may_cache, false)) {
+        lock.unlock();
+        RunInBackground([&] { workshop_.CacheIndexes([&] { return stopping_.load(); }); });
+        lock.lock();
+        continue;
+      }
       if (settled) {
         work_.wait(lock);
       } else {
         work_.wait_until(lock, paused_at);
       }
+      // A call may have done a build of its own.
+      may_cache = journal_.state()->is_settled();
       continue;
     }
 
@@ -95,6 +105,7 @@ void Builder::Run() {
     const Clock::time_point end = Clock::now();
     if (settling && end - start > kLargeBuild) ReleaseFreeMemory();
     lock.lock();
+    may_cache = true;
     if (!sequence) stopping_ = true;
     if (sequence && settling) settled_sequence_ = *sequence;
     if (paused) rest_until_ = end + kRestPerWork * (end - start);

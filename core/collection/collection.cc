@@ -43,6 +43,11 @@ Collection::Collection(std::string name, std::unique_ptr<Journal> journal, const
   if (options_.background) builder_.emplace(journal_.get(), &workshop_, options_);
 }
 
+Collection::~Collection() {
+  builder_.reset();
+  journal_->CacheIndexes();
+}
+
 template <typename Request>
 absl::StatusOr<store::v1::Receipt> Collection::Commit(const Request& request, const IsCancelled& is_cancelled,
                                                       bool only_unlabeled) {
@@ -102,6 +107,7 @@ absl::Status Collection::Adopt(const std::shared_ptr<const Schema>& schema, cons
                                const store::v1::LogPlace& place, const IsCancelled& is_cancelled) {
   absl::Status status;
   RunInBackground([&] { status = workshop_.Adopt(schema, fit, place, is_cancelled); });
+  if (builder_) builder_->NoteWrite();
   return status;
 }
 

@@ -22,6 +22,8 @@ class Collection {
                                                           std::optional<State> stored = std::nullopt);
 
   Collection(std::string name, std::unique_ptr<Journal> journal, const CollectionOptions& options);
+  // Stops any build, and caches the indexes.
+  ~Collection();
 
   const std::string& name() const { return name_; }
 

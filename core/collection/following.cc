@@ -58,10 +58,7 @@ absl::Status Journal::Adopt(const std::shared_ptr<const Schema>& schema, const v
   next.place = place;
   write_lock.lock();
   KNN_RETURN_IF_ERROR(CheckOpen());
-  KNN_RETURN_IF_ERROR(StoreSettings(std::move(next), is_refit, start));
-  write_lock.unlock();
-  CacheGraph();
-  return absl::OkStatus();
+  return StoreSettings(std::move(next), is_refit, start);
 }
 
 absl::StatusOr<std::shared_ptr<const State>> Journal::StateWithReceipts(Batch& receipts) {

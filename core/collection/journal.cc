@@ -22,7 +22,7 @@ constexpr int kUnlockedReplays = 3;
 }  // namespace
 
 Journal::Journal(std::string name, Ledger ledger, Observer* observer)
-    : name_(std::move(name)), observer_(*observer), graph_cache_(ledger.OpenCache()), ledger_(std::move(ledger)) {}
+    : name_(std::move(name)), observer_(*observer), index_cache_(ledger.OpenCache()), ledger_(std::move(ledger)) {}
 
 absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(std::string name, Ledger ledger, Observer* observer,
                                                        std::optional<State> stored) {
@@ -34,7 +34,6 @@ absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(std::string name, Ledger 
   }
   // Only now may its files change. If they cannot, as on a full disk, it serves reads and the next write tries again.
   if (!journal->Secure().ok()) journal->unsure_ = Doubt::kPoints;
-  journal->CacheGraph();
   return journal;
 }
 
@@ -129,10 +128,7 @@ absl::Status Journal::Recover() {
 absl::Status Journal::Load() {
   KNN_ASSIGN_OR_RETURN(StoredCollection stored, ReadStored(*ledger_));
   replay_.reset();
-  const std::optional<KeyedGraph> cached = graph_cache_.Read();
-  Publish(State::Of(stored.schema, std::move(stored.contents), cached ? &*cached : nullptr));
-  if (const auto graph = state()->snapshot.LargestGraph(); graph && cached && *graph == *cached)
-    graph_cache_.Assume(state()->snapshot);
+  Publish(State::Of(stored.schema, std::move(stored.contents), &index_cache_));
   return absl::OkStatus();
 }
 
@@ -168,7 +164,6 @@ std::optional<uint64_t> Journal::Build(absl::FunctionRef<std::optional<BuildPlan
     Publish(std::move(next));
     write_lock.unlock();
     observer_.OnBuild(name_, points, chosen->refit, Clock::now() - start);
-    CacheGraph();
     return sequence;
   }
 }
@@ -196,9 +191,7 @@ absl::Status Journal::Alter(PlanChange plan, MakeChange make, const IsCancelled&
   const std::lock_guard build_lock(build_mutex_);
   while (true) {
     const absl::StatusOr<bool> done = TryToAlter(plan, make, is_cancelled);
-    if (done.ok() && !*done) continue;
-    CacheGraph();
-    return done.status();
+    if (!done.ok() || *done) return done.status();
   }
 }
 
@@ -266,9 +259,10 @@ absl::StatusOr<bool> Journal::Replay(State& built, std::unique_lock<std::mutex>&
   return current;
 }
 
-void Journal::CacheGraph() {
-  if (const absl::Status status = graph_cache_.Update(state()->snapshot); !status.ok() && !closed_) {
-    observer_.OnError(name_, At("the graph could not be cached", status));
+void Journal::CacheIndexes() {
+  if (closed_) return;
+  if (const absl::Status status = index_cache_.Update(state()->snapshot); !status.ok() && !closed_) {
+    observer_.OnError(name_, At("an index could not be cached", status));
   }
 }
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "core/collection/graph_cache.h"
+#include "core/collection/index_cache.h"
 #include "core/collection/options.h"
 #include "core/collection/state.h"
 #include "core/collection/write.h"
@@ -55,6 +55,9 @@ class Journal {
   // A state, and the receipts as of that state.
   absl::StatusOr<std::shared_ptr<const State>> StateWithReceipts(Batch& receipts);
 
+  // Saves the indexes for the next start. A failure is only reported, as it costs no more than time then.
+  void CacheIndexes();
+
   // Lets go of the database. Writes then fail with NOT_FOUND, and builds do nothing.
   void Close();
   // That NOT_FOUND, once it is closed.
@@ -94,9 +97,6 @@ class Journal {
   absl::Status CheckOwn() const;
   void Publish(State state);
 
-  // A failure is only reported, as it costs no more than time at the next start.
-  void CacheGraph();
-
   // Applies to `built` the writes that came during its build, each once `check` has passed it. Returns with
   // write_mutex_ held by `write_lock`, and with false if the build has been overtaken by a reload or by Close.
   absl::StatusOr<bool> Replay(State& built, std::unique_lock<std::mutex>& write_lock,
@@ -107,7 +107,7 @@ class Journal {
 
   const std::string name_;
   Observer& observer_;
-  GraphCache graph_cache_;
+  IndexCache index_cache_;
 
   std::atomic<bool> closed_ = false;
   std::mutex build_mutex_;  // Held through a build. Taken before write_mutex_.

@@ -5,24 +5,17 @@
 #include <utility>
 
 #include "core/collection/alteration.h"
+#include "core/collection/index_cache.h"
 #include "core/features/embedding.h"
 #include "core/features/fit.h"
+#include "core/features/spec.h"
 
 namespace knn {
-namespace {
 
-// The settings that segments are built from.
-std::string BuildSettings(v1::CollectionSpec spec) {
-  spec.clear_default_k();
-  spec.clear_default_weighting();
-  return spec.SerializeAsString();
-}
-
-}  // namespace
-
-State State::Of(std::shared_ptr<const Schema> schema, Ledger::Contents contents, const KeyedGraph* earlier) {
-  return {.snapshot = Snapshot(std::make_shared<Space>(std::move(schema), std::move(contents.fit)),
-                               std::move(contents.points), earlier),
+State State::Of(std::shared_ptr<const Schema> schema, Ledger::Contents contents, IndexCache* cache) {
+  auto space = std::make_shared<Space>(std::move(schema), std::move(contents.fit));
+  return {.snapshot = cache != nullptr ? cache->Restore(std::move(space), std::move(contents.points))
+                                       : Snapshot(std::move(space), std::move(contents.points)),
           .sequence = contents.progress.sequence(),
           .next_id = contents.progress.next_id(),
           .place = contents.progress.place()};

@@ -9,6 +9,8 @@
 
 namespace knn {
 
+class IndexCache;
+
 // What one background job does.
 struct BuildPlan {
   size_t first_view = 0;  // The views from here on become one sealed segment.
@@ -17,8 +19,8 @@ struct BuildPlan {
 
 // Everything about a collection at one point of its log. A published state never changes.
 struct State {
-  // Builds the stored points into one sealed segment. `earlier` is as for BuildFinder.
-  static State Of(std::shared_ptr<const Schema> schema, Ledger::Contents contents, const KeyedGraph* earlier = nullptr);
+  // Of the stored points. It builds the indexes that `cache`, if given, does not have.
+  static State Of(std::shared_ptr<const Schema> schema, Ledger::Contents contents, IndexCache* cache = nullptr);
 
   // The one function by which every write takes effect. Returns the number of points removed or replaced.
   size_t Apply(const Change& change);

@@ -40,7 +40,7 @@ std::optional<uint64_t> Workshop::Build(absl::FunctionRef<std::optional<BuildPla
     sequence = journal_.Build(plan, must_stop);
     return absl::OkStatus();
   };
-  Run([](const Snapshot& /*snapshot*/) { return std::optional<Target>(); }, is_cancelled, build).IgnoreError();
+  Run(is_cancelled, build).IgnoreError();
   return sequence;
 }
 
@@ -58,6 +58,14 @@ absl::Status Workshop::ReplaceFit(const Schema& made_under, const v1::Fit& fit, 
   };
   return Run(aim, is_cancelled,
              [&](const IsCancelled& must_stop) { return journal_.ReplaceFit(made_under, fit, must_stop); });
+}
+
+void Workshop::CacheIndexes(const IsCancelled& is_cancelled) {
+  const auto cache = [&](const IsCancelled& /*must_stop*/) {
+    journal_.CacheIndexes();
+    return absl::OkStatus();
+  };
+  Run(is_cancelled, cache).IgnoreError();
 }
 
 absl::Status Workshop::Admit(Write write) {
@@ -78,8 +86,11 @@ absl::StatusOr<Journal::Outcomes> Workshop::Follow(std::vector<Write> writes, co
 
 absl::Status Workshop::Adopt(const std::shared_ptr<const Schema>& schema, const v1::Fit& fit,
                              const store::v1::LogPlace& place, const IsCancelled& is_cancelled) {
-  return Run([](const Snapshot& /*snapshot*/) { return std::optional<Target>(); }, is_cancelled,
-             [&](const IsCancelled& must_stop) { return journal_.Adopt(schema, fit, place, must_stop); });
+  return Run(is_cancelled, [&](const IsCancelled& must_stop) { return journal_.Adopt(schema, fit, place, must_stop); });
+}
+
+absl::Status Workshop::Run(const IsCancelled& is_cancelled, absl::FunctionRef<absl::Status(const IsCancelled&)> build) {
+  return Run([](const Snapshot& /*snapshot*/) { return std::optional<Target>(); }, is_cancelled, build);
 }
 
 absl::Status Workshop::Run(Aim aim, const IsCancelled& is_cancelled,

@@ -24,6 +24,7 @@ class Workshop {
                                 const IsCancelled& is_cancelled);
   absl::Status Alter(const v1::UpdateCollectionRequest& request, const IsCancelled& is_cancelled);
   absl::Status ReplaceFit(const Schema& made_under, const v1::Fit& fit, const IsCancelled& is_cancelled);
+  void CacheIndexes(const IsCancelled& is_cancelled);
 
   // A replica cannot refuse what is in its log. So these two only say beforehand whether there is room,
   absl::Status Admit(Write write);
@@ -41,6 +42,8 @@ class Workshop {
   };
   using Aim = absl::FunctionRef<absl::StatusOr<std::optional<Target>>(const Snapshot&)>;
 
+  // For a build that keeps the settings.
+  absl::Status Run(const IsCancelled& is_cancelled, absl::FunctionRef<absl::Status(const IsCancelled&)> build);
   // `aim` gives the settings that `build` moves to, if they are new.
   absl::Status Run(Aim aim, const IsCancelled& is_cancelled, absl::FunctionRef<absl::Status(const IsCancelled&)> build);
   // Claims what the points lack under the present settings and the target, with those of a write if there is one.

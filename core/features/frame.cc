@@ -26,10 +26,10 @@ double Median(std::span<double> values) {
 }  // namespace
 
 Frame::Frame(const Embedding& rows)
-    : space_(rows.space()),
-      center_(space_.axis_count()),
-      rounding_(space_.metric().mapping == Mapping::kWhitened ? static_cast<float>(4 + center_.size()) / 2 * kRounding
-                                                              : kRounding) {
+    : space_(&rows.space()),
+      center_(space_->axis_count()),
+      rounding_(space_->metric().mapping == Mapping::kWhitened ? static_cast<float>(4 + center_.size()) / 2 * kRounding
+                                                               : kRounding) {
   const size_t axes = center_.size();
   const size_t count = std::min(rows.size(), kSampleRows);
   if (count == 0) return;
@@ -44,7 +44,7 @@ Frame::Frame(const Embedding& rows)
   std::vector<double> reach(count);
   for (size_t i = 0; i < count; ++i) {
     const std::span<double> gaps = std::span(sample).subspan(i * axes, axes);
-    space_.ToGaps(gaps, center_);
+    space_->ToGaps(gaps, center_);
     for (const double gap : gaps) reach[i] = std::max(reach[i], std::abs(gap));
   }
   if (const double spread = Median(reach); spread > 0) {
@@ -57,13 +57,13 @@ KNN_WIDE void Frame::Compact(const Query& row, float* out) const {
   const auto round = [this](double gap) {
     return static_cast<float>(std::min(std::max(gap * per_unit_, -kClamp), kClamp));
   };
-  if (space_.metric().mapping == Mapping::kWhitened) {
+  if (space_->metric().mapping == Mapping::kWhitened) {
     std::vector<double> gaps(position.begin(), position.end());
-    space_.ToGaps(gaps, center_);
+    space_->ToGaps(gaps, center_);
     std::ranges::transform(gaps, out, round);
     return;
   }
-  const double* const scales = space_.scales().data();
+  const double* const scales = space_->scales().data();
   for (size_t axis = 0; axis < position.size(); ++axis)
     out[axis] = round((position[axis] - center_[axis]) * scales[axis]);
 }
@@ -96,7 +96,7 @@ Frame::Gauge Frame::CompactQuery(const Query& query, double distance, float* out
 }
 
 float Frame::LimitFor(double distance) const {
-  const double length = space_.LengthOf(distance) * per_unit_;
+  const double length = space_->LengthOf(distance) * per_unit_;
   return length < Probe::kFar ? static_cast<float>(length) : kInfinity;
 }
 

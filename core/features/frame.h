@@ -20,7 +20,7 @@ class Frame {
   explicit Frame(const Embedding& rows);
 
   size_t axes() const { return center_.size(); }
-  Ruler ruler() const { return space_.metric().ruler; }
+  Ruler ruler() const { return space_->metric().ruler; }
   // The share of its L1 norm by which a copy may be off.
   float rounding() const { return rounding_; }
   // What a length is multiplied by.
@@ -46,8 +46,11 @@ class Frame {
   // Readies `probe` for a query whose copy is already in probe.query, and for rows no farther than `distance`.
   void Start(double distance, Probe& probe) const;
 
+  Frame() = default;
+  void Transfer(auto& archive) { archive(space_, center_, rounding_, per_unit_); }
+
  private:
-  const Space& space_;
+  const Space* space_;
   std::vector<double> center_;
   float rounding_;
   double per_unit_ = 1;

@@ -147,4 +147,10 @@ absl::StatusOr<v1::CollectionSpec> UpdateSpec(v1::CollectionSpec spec, const v1:
   return ResolveSpec(std::move(spec));
 }
 
+std::string BuildSettings(v1::CollectionSpec spec) {
+  spec.clear_default_k();
+  spec.clear_default_weighting();
+  return spec.SerializeAsString();
+}
+
 }  // namespace knn

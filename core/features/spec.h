@@ -19,4 +19,7 @@ absl::Status CheckWeighting(const v1::Weighting& weighting, const v1::Metric& me
 absl::StatusOr<v1::Weighting> ChooseWeighting(const v1::Weighting& asked, const v1::Weighting& usual,
                                               const v1::Metric& metric);
 
+// The settings that segments are built from, encoded.
+std::string BuildSettings(v1::CollectionSpec spec);
+
 }  // namespace knn

@@ -24,6 +24,9 @@ class WordFrame {
   void Aim(Probe& probe) const;
   void Start(double distance, Probe& probe) const;
 
+  WordFrame() = default;
+  void Transfer(auto& archive) { archive(ruler_, has_positions_, words_, codes_); }
+
  private:
   using Codes = absl::flat_hash_map<double, uint32_t>;
 

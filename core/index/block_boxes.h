@@ -27,6 +27,9 @@ class BlockBoxes {
     return kernels.score_boxes(&boxes_[stretch * kStretchValues], UINT32_MAX >> (kBlockRows - blocks), probe, keys);
   }
 
+  BlockBoxes() = default;
+  void Transfer(auto& archive) { archive(block_count_, boxes_); }
+
  private:
   static constexpr size_t kStretchValues = 2 * kAxes * kBlockRows;
 

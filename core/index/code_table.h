@@ -42,6 +42,9 @@ class CodeTable {
   // The same for the hits of another probe, which it clears.
   void Rescan(const CodeKernels& kernels, CodeProbe& earlier, CodeProbe& probe) const;
 
+  CodeTable() = default;
+  void Transfer(auto& archive) { archive(quantizer_, stride_, quads_, coded_, excesses_); }
+
  private:
   friend class CodeBlocks;
 
@@ -66,6 +69,9 @@ class CodeBlocks {
 
   // Appends each probe's hits among the wanted rows of its blocks, which count from `first`.
   void Scan(const CodeKernels& kernels, size_t first, const RowMask& wanted, std::span<CodeProbe> probes) const;
+
+  CodeBlocks() = default;
+  void Transfer(auto& archive) { archive(quantizer_, quads_, order_, words_, excesses_); }
 
  private:
   Quantizer quantizer_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/features/archive.h"
 #include "core/index/blocks.h"
 #include "core/parallel/cancellation.h"
 
@@ -27,6 +28,9 @@ class Flat final : public Index {
   void Prefetch(uint32_t /*home*/) const override {}
   size_t bytes() const override { return BytesOf(blocks_); }
 
+  Flat() = default;
+  void Transfer(Archive& archive) override { archive(axes_, block_count_, blocks_); }
+
  private:
   static constexpr size_t kStretchAxes = 160;
   static constexpr size_t kLoneStretchAxes = size_t{1} << 16;
@@ -35,6 +39,8 @@ class Flat final : public Index {
   size_t block_count_;
   Buffer<float> blocks_;
 };
+
+[[maybe_unused]] const bool kIsEnrolled = Archive::Enroll<Flat>();
 
 }  // namespace
 

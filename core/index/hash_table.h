@@ -30,6 +30,7 @@ class HashTable {
 
   Sizes sizes() const { return sizes_; }
   size_t bytes() const { return BytesOf(starts_) + BytesOf(entries_); }
+  void Transfer(auto& archive) { archive(row_bits_, starts_, entries_, sizes_); }
 
  private:
   uint32_t SlotOf(uint32_t key) const { return uint64_t{key} >> (33 - row_bits_); }

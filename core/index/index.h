@@ -6,6 +6,7 @@
 #include <span>
 
 #include "core/data/buffer.h"
+#include "core/features/archivable.h"
 #include "core/metric/kernels.h"
 #include "core/metric/probe.h"
 
@@ -16,7 +17,7 @@ inline constexpr size_t kCachedBytes = size_t{4} << 20;
 
 // Proposes the rows of one segment that may be near a query. It sees only their compact copy, and never ranks them.
 // Immutable and thread-safe.
-class Index {
+class Index : public Archivable {
  public:
   static constexpr uint32_t kNoHome = UINT32_MAX;
 
@@ -25,8 +26,6 @@ class Index {
     size_t block;
     size_t node;
   };
-
-  virtual ~Index() = default;
 
   // Scans, for each of up to tile() probes, every block that may hold a row within its limit. It is quicker given the
   // first one's home.
@@ -49,6 +48,7 @@ class Index {
 struct Matrix {
   size_t size() const { return values.size() / axes; }
   const float* row(size_t i) const { return &values[i * axes]; }
+  void Transfer(auto& archive) { archive(axes, values); }
 
   size_t axes;
   Buffer<float> values;

@@ -33,6 +33,9 @@ class Postings {
 
   size_t bytes() const;
 
+  Postings() = default;
+  void Transfer(auto& archive) { archive(by_index_, by_token_, terms_, postings_); }
+
  private:
   struct Term {
     size_t end = 0;  // Of its postings.

@@ -34,6 +34,9 @@ class Projection {
   // Writes a row's prefix, padded, from what Project wrote. Returns the length by which it may be off.
   float WritePrefix(const float* parts, double squares, size_t size, float* prefix) const;
 
+  Projection() = default;
+  void Transfer(auto& archive) { archive(axes_, size_, error_, blocks_); }
+
  private:
   size_t axes_;
   size_t size_;

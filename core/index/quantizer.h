@@ -37,6 +37,9 @@ class Quantizer {
   // Under kDot, the query's length is 1 at most. Returns its excess.
   float EncodeQuery(const float* values, float error, uint32_t* quads, CodeProbe& probe) const;
 
+  Quantizer() = default;
+  void Transfer(auto& archive) { archive(norm_, axes_, rounding_, lows_, step_, grid_reach_); }
+
  private:
   void FitGrid(const Matrix& sample);
   Result OnGrid(const float* values, uint32_t* quads) const;

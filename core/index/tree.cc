@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/features/archive.h"
 #include "core/index/blocks.h"
 #include "core/parallel/parallel_for.h"
 
@@ -73,6 +74,11 @@ class Tree final : public Index {
   // A tree reads its blocks one by one, in an order that the processor cannot foresee.
   Costs costs() const override { return {.block = 2 * axes_ + 20, .node = 2 * node_values_ / kBlockRows + 30}; }
   size_t bytes() const override { return BytesOf(blocks_) + BytesOf(bounds_) + BytesOf(nodes_) + BytesOf(leaf_seats_); }
+
+  Tree() = default;
+  void Transfer(Archive& archive) override {
+    archive(axes_, score_, node_values_, blocks_, is_large_, nodes_, leaf_seats_, bounds_);
+  }
 
  private:
   // A child is a node's number, or kLeaf plus a block's.
@@ -162,6 +168,8 @@ class Tree final : public Index {
   std::vector<Seat> leaf_seats_;
   Buffer<float> bounds_;  // A block for each node.
 };
+
+[[maybe_unused]] const bool kIsEnrolled = Archive::Enroll<Tree>();
 
 }  // namespace
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/features/archive.h"
 #include "core/features/frame.h"
 #include "core/features/word_frame.h"
 #include "core/index/flat.h"
@@ -61,6 +62,9 @@ class BlockFinder final : public Finder {
   void Prefetch(uint32_t home) const override { index_->Prefetch(home); }
   size_t bytes() const override { return frame_.bytes() + index_->bytes(); }
 
+  BlockFinder() = default;
+  void Transfer(Archive& archive) override { archive(frame_, index_, tile_, costs_); }
+
  private:
   void Reserve(size_t queries, Workspace& workspace) const {
     if (workspace.floats.size() < queries * frame_.axes()) workspace.floats.resize(queries * frame_.axes());
@@ -98,6 +102,9 @@ BuiltFinder Build(const Embedding& rows, v1::Index::KindCase index) {
   return {.finder = std::make_unique<BlockFinder<AnyFrame>>(std::move(frame), std::move(built.index)),
           .order = std::move(built.order)};
 }
+
+[[maybe_unused]] const bool kIsEnrolled =
+    Archive::Enroll<BlockFinder<Frame>>() && Archive::Enroll<BlockFinder<WordFrame>>();
 
 }  // namespace
 

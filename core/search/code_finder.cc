@@ -8,6 +8,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/features/archive.h"
 #include "core/index/sieve.h"
 #include "core/parallel/cancellation.h"
 #include "core/parallel/parallel_for.h"
@@ -24,6 +25,8 @@ constexpr size_t kSeedBlocks = 8;
 uint32_t FirstBits(size_t count) { return UINT32_MAX >> (kBlockRows - count); }
 
 using Keys = std::array<BoundKey, kBlockRows>;
+
+[[maybe_unused]] const bool kIsEnrolled = Archive::Enroll<CodeFinder>();
 
 }  // namespace
 
@@ -236,6 +239,8 @@ size_t CodeFinder::tile() const {
   return std::clamp<size_t>(std::max(frame_.axes() / 3, (size_t{1} << 19) / blocks_.block_count()), 16,
                             kMostCodeProbes);
 }
+
+void CodeFinder::Transfer(Archive& archive) { archive(frame_, blocks_, prefix_, cuts_); }
 
 size_t CodeFinder::bytes() const {
   const size_t own = frame_.bytes() + blocks_.bytes();

@@ -18,6 +18,8 @@ class CodeFinder final : public Finder {
  public:
   // What makes the scanned codes those of a prefix.
   struct Prefix {
+    void Transfer(auto& archive) { archive(projection, full, boxes); }
+
     Projection projection;
     std::shared_ptr<const CodeTable> full;
     std::optional<BlockBoxes> boxes;  // Only under kL2, and with blocks that are not shuffled.
@@ -28,6 +30,9 @@ class CodeFinder final : public Finder {
   void Propose(const Pass& pass, Workspace& workspace) const override;
   size_t tile() const override;
   size_t bytes() const override;
+
+  CodeFinder() = default;
+  void Transfer(Archive& archive) override;
 
  private:
   class Group;

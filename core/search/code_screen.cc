@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/features/archive.h"
 #include "core/search/coded_rows.h"
 #include "core/search/coding.h"
 
@@ -68,9 +69,14 @@ class CodeScreen final : public Screen {
   uint64_t row_work() const override { return kFetchWork + rows_.frame.axes() / (rows_.prefixes ? 48 : 6); }
   size_t bytes() const override { return rows_.bytes(); }
 
+  CodeScreen() = default;
+  void Transfer(Archive& archive) override { archive(rows_); }
+
  private:
   CodedRows rows_;
 };
+
+[[maybe_unused]] const bool kIsEnrolled = Archive::Enroll<CodeScreen>();
 
 }  // namespace
 

@@ -15,6 +15,8 @@ namespace knn {
 
 struct CodedRows {
   struct Prefixes {
+    void Transfer(auto& archive) { archive(projection, table); }
+
     Projection projection;
     CodeTable table;
   };
@@ -22,6 +24,7 @@ struct CodedRows {
   size_t bytes() const {
     return frame.bytes() + full.bytes() + (prefixes ? prefixes->projection.bytes() + prefixes->table.bytes() : 0);
   }
+  void Transfer(auto& archive) { archive(frame, full, prefixes); }
 
   Frame frame;
   CodeTable full;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/data/row_mask.h"
+#include "core/features/archivable.h"
 #include "core/features/embedding.h"
 #include "core/index/index.h"
 
@@ -75,10 +76,8 @@ class Workspace {
 };
 
 // Immutable and thread-safe.
-class Finder {
+class Finder : public Archivable {
  public:
-  virtual ~Finder() = default;
-
   // Proposes, for each query in turn, rows that include all of its answer in this segment. Up to kMostPlaced of them
   // come nearly in order.
   virtual void Propose(const Pass& pass, Workspace& workspace) const = 0;

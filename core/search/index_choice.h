@@ -11,6 +11,8 @@
 namespace knn {
 
 struct IndexChoice {
+  void Transfer(auto& archive) { archive(index, reason, recall, lsh, graph); }
+
   v1::Index::KindCase index = v1::Index::kFlat;
   std::string reason;                           // Why it is not the spec's.
   std::optional<double> recall = std::nullopt;  // As measured, if it is approximate.

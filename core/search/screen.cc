@@ -1,5 +1,6 @@
 #include "core/search/screen.h"
 
+#include "core/features/archive.h"
 #include "core/search/code_screen.h"
 #include "core/search/coding.h"
 #include "core/search/measuring_lens.h"
@@ -18,9 +19,14 @@ class OpenScreen final : public Screen {
   uint64_t row_work() const override { return row_work_; }
   size_t bytes() const override { return 0; }
 
+  OpenScreen() = default;
+  void Transfer(Archive& archive) override { archive(row_work_); }
+
  private:
   uint64_t row_work_;
 };
+
+[[maybe_unused]] const bool kIsEnrolled = Archive::Enroll<OpenScreen>();
 
 }  // namespace
 

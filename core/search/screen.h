@@ -3,13 +3,14 @@
 #include <memory>
 #include <span>
 
+#include "core/features/archivable.h"
 #include "core/search/finder.h"
 
 namespace knn {
 
 // Keeps the best of the rows that an approximate index picks one by one, sparing the reference those that a compact
 // copy shows to be too far. Immutable and thread-safe.
-class Screen {
+class Screen : public Archivable {
  public:
   // The screen as one thread uses it, for one query at a time.
   class Lens {
@@ -29,8 +30,6 @@ class Screen {
 
   // There is at least one row, and their space must outlive the screen. The metric is not dot.
   static std::unique_ptr<const Screen> Build(const Embedding& rows);
-
-  virtual ~Screen() = default;
 
   // For the same rows, which must outlive the lens.
   virtual std::unique_ptr<Lens> NewLens(const Embedding& rows) const = 0;

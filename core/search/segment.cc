@@ -20,8 +20,7 @@ std::shared_ptr<const Segment> Segment::Build(std::shared_ptr<const Space> space
   if (!built.order.empty()) {
     points = std::make_shared<Points>(Points::Gather(space->schema(), std::array{points.get()}, RefsOf(built.order)));
   }
-  return std::shared_ptr<const Segment>(
-      new Segment(std::move(space), std::move(points), kind, std::move(choice), std::move(built)));
+  return std::make_shared<Segment>(std::move(space), std::move(points), kind, std::move(choice), std::move(built));
 }
 
 Segment::Segment(std::shared_ptr<const Space> space, std::shared_ptr<const Points> points, Kind kind,

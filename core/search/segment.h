@@ -24,12 +24,16 @@ class Segment {
   static std::shared_ptr<const Segment> Build(std::shared_ptr<const Space> space, std::shared_ptr<const Points> points,
                                               Kind kind, const KeyedGraph* earlier,
                                               std::optional<v1::Index::KindCase> tree = std::nullopt);
+  // The points are already in the finder's order.
+  Segment(std::shared_ptr<const Space> space, std::shared_ptr<const Points> points, Kind kind, IndexChoice choice,
+          BuiltFinder built);
 
   Kind kind() const { return kind_; }
   size_t size() const { return points_->size(); }
   const Points& points() const { return *points_; }
   const Embedding& embedding() const { return embedding_; }
   const Finder& finder() const { return *finder_; }
+  const std::unique_ptr<const Finder>& owned_finder() const { return finder_; }
   const IndexChoice& choice() const { return choice_; }
   // The values in an average row.
   size_t row_values() const {
@@ -44,15 +48,13 @@ class Segment {
   std::shared_ptr<const RowMask> Match(const Filter& filter) const { return filters_.Match(*points_, filter); }
 
   // A row's rank is its place in id order.
+  const Buffer<uint32_t>& ranks() const { return ranks_; }
   uint32_t RankOf(uint32_t row) const { return ranks_.empty() ? row : ranks_[row]; }
   uint32_t RowAt(uint32_t rank) const { return rows_.empty() ? rank : rows_[rank]; }
   // The first rank from `from` on whose id is not below `id`, or size(). The nearer it is to `from`, the quicker.
   uint32_t Seek(std::string_view id, uint32_t from) const;
 
  private:
-  Segment(std::shared_ptr<const Space> space, std::shared_ptr<const Points> points, Kind kind, IndexChoice choice,
-          BuiltFinder built);
-
   std::shared_ptr<const Space> space_;
   std::shared_ptr<const Points> points_;
   Kind kind_;

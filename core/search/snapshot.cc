@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/data/status.h"
+#include "core/features/spec.h"
 #include "core/metric/sort.h"
 #include "core/search/id_cursor.h"
 #include "knn/v1/limits.h"
@@ -49,10 +50,12 @@ std::optional<uint32_t> FindLive(const SegmentView& view, std::string_view id, u
 
 }  // namespace
 
-Snapshot::Snapshot(std::shared_ptr<const Space> space, Points points, const KeyedGraph* earlier)
-    : space_(std::move(space)) {
-  Add(std::make_shared<Points>(std::move(points)), Segment::Kind::kSealed, earlier);
+Snapshot::Snapshot(std::shared_ptr<const Space> space, Points points) : space_(std::move(space)) {
+  Add(std::make_shared<Points>(std::move(points)), Segment::Kind::kSealed);
 }
+
+Snapshot::Snapshot(std::shared_ptr<const Space> space, std::vector<SegmentView> views)
+    : space_(std::move(space)), views_(std::move(views)) {}
 
 size_t Snapshot::count(Eligible eligible) const {
   size_t total = 0;
@@ -154,9 +157,7 @@ void Snapshot::Rebuild(std::shared_ptr<const Schema> schema, absl::FunctionRef<v
   // another projection.
   const auto geometry = [](v1::CollectionSpec spec) {
     spec.clear_index();
-    spec.clear_default_k();
-    spec.clear_default_weighting();
-    return spec.SerializeAsString();
+    return BuildSettings(std::move(spec));
   };
   const std::shared_ptr<const KeyedGraph> earlier =
       geometry(schema->spec()) == geometry(space_->schema().spec()) ? LargestGraph() : nullptr;

@@ -16,9 +16,10 @@ namespace knn {
 // and shares nothing that changes, so a writer alters a copy while readers go on with the original.
 class Snapshot {
  public:
-  // The points, which may be none, are in id order with no id twice. They become one sealed segment, and
-  // `earlier` is as for BuildFinder.
-  Snapshot(std::shared_ptr<const Space> space, Points points, const KeyedGraph* earlier = nullptr);
+  // The points, which may be none, are in id order with no id twice. They become one sealed segment.
+  Snapshot(std::shared_ptr<const Space> space, Points points);
+  // Each view has a live row, no id is live twice, and the sealed ones come first.
+  Snapshot(std::shared_ptr<const Space> space, std::vector<SegmentView> views);
 
   const Space& space() const { return *space_; }
   const Schema& schema() const { return space_->schema(); }

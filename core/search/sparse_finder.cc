@@ -9,6 +9,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/features/archive.h"
 #include "core/index/postings.h"
 #include "core/parallel/cancellation.h"
 #include "core/search/best.h"
@@ -58,6 +59,9 @@ class SparseFinder final : public Finder {
   }
 
   size_t bytes() const override { return BytesOf(squares_) + BytesOf(by_size_) + postings_.bytes(); }
+
+  SparseFinder() = default;
+  void Transfer(Archive& archive) override { archive(metric_, kind_, squares_, extremes_, postings_, by_size_); }
 
  private:
   // Also fills in squares_ and its extremes.
@@ -188,6 +192,8 @@ class SparseFinder final : public Finder {
   Postings postings_;
   Buffer<uint32_t> by_size_;  // Empty if all rows have one size.
 };
+
+[[maybe_unused]] const bool kIsEnrolled = Archive::Enroll<SparseFinder>();
 
 }  // namespace
 

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/features/archive.h"
 #include "core/search/measuring_lens.h"
 #include "core/search/sparse_weights.h"
 
@@ -47,6 +48,12 @@ class SparseScreen final : public Screen {
     return 2 * kFetchWork + (signatures_.empty() ? 2 * mean_size_ : mean_size_ / 4);
   }
   size_t bytes() const override { return BytesOf(slots_) + BytesOf(signatures_); }
+
+  SparseScreen() = default;
+  // It is laid out as the rows are, and those that are gone come back with other sizes.
+  void Transfer(Archive& archive) override {
+    if (archive.is_reading()) *this = SparseScreen(archive.rows());
+  }
 
  private:
   std::span<const uint16_t> SlotsOf(const SparseRows& rows, size_t row) const {
@@ -131,6 +138,8 @@ class SparseScreen final : public Screen {
   size_t mean_size_;
   Buffer<uint32_t> signatures_;
 };
+
+[[maybe_unused]] const bool kIsEnrolled = Archive::Enroll<SparseScreen>();
 
 }  // namespace
 

@@ -3,23 +3,26 @@
 #include <utility>
 
 namespace knn {
-namespace {
 
-class MemoryCache final : public Cache {
+class MemoryStore::MemoryCache final : public Cache {
  public:
-  explicit MemoryCache(std::shared_ptr<std::string> bytes) : bytes_(std::move(bytes)) {}
+  explicit MemoryCache(std::shared_ptr<Entries> entries) : entries_(std::move(entries)) {}
 
-  std::string Read() override { return *bytes_; }
-  absl::Status Write(std::string_view bytes) override {
-    *bytes_ = bytes;
+  std::vector<std::string> List() override {
+    std::vector<std::string> names;
+    for (const auto& [name, bytes] : *entries_) names.push_back(name);
+    return names;
+  }
+  std::string Read(const std::string& name) override { return entries_->at(name); }
+  absl::Status Write(const std::string& name, std::string_view bytes) override {
+    (*entries_)[name] = bytes;
     return absl::OkStatus();
   }
+  void Remove(const std::string& name) override { entries_->erase(name); }
 
  private:
-  std::shared_ptr<std::string> bytes_;
+  std::shared_ptr<Entries> entries_;
 };
-
-}  // namespace
 
 class MemoryStore::MemoryDatabase final : public Database {
  public:
@@ -60,8 +63,8 @@ class MemoryStore::MemoryDatabase final : public Database {
   std::unique_ptr<Cache> OpenCache() override { return std::make_unique<MemoryCache>(cache_); }
 
  private:
-  decltype(Contents::values)& contents_;
-  std::shared_ptr<std::string> cache_;
+  Entries& contents_;
+  std::shared_ptr<Entries> cache_;
   const std::atomic<Fault>& fault_;
 };
 

@@ -27,9 +27,11 @@ class MemoryStore final : public Store {
 
  private:
   class MemoryDatabase;
+  class MemoryCache;
+  using Entries = std::map<std::string, std::string, std::less<>>;
   struct Contents {
-    std::map<std::string, std::string, std::less<>> values;
-    std::shared_ptr<std::string> cache = std::make_shared<std::string>();
+    Entries values;
+    std::shared_ptr<Entries> cache = std::make_shared<Entries>();
   };
 
   std::atomic<Fault> fault_ = Fault::kNone;

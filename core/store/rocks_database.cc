@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/data/status.h"
+#include "core/store/file_cache.h"
 #include "core/store/write_chain.h"
 
 namespace knn {
@@ -18,28 +19,6 @@ rocksdb::Options UpToDamage(rocksdb::Options options) {
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
   return options;
 }
-
-// RocksDB leaves alone the files in its folder that it does not know.
-class FileCache final : public Cache {
- public:
-  FileCache(rocksdb::Env* env, const std::string& folder) : env_(env), path_(folder + "/index.cache") {}
-
-  std::string Read() override {
-    std::string bytes;
-    if (!rocksdb::ReadFileToString(env_, path_, &bytes).ok()) bytes.clear();
-    return bytes;
-  }
-
-  absl::Status Write(std::string_view bytes) override {
-    const std::string partial = path_ + "-partial";
-    KNN_RETURN_IF_ERROR(ToStatus(rocksdb::WriteStringToFile(env_, bytes, partial)));
-    return ToStatus(env_->RenameFile(partial, path_));
-  }
-
- private:
-  rocksdb::Env* env_;
-  std::string path_;
-};
 
 class RocksDatabase final : public Database {
  public:
@@ -124,7 +103,7 @@ class RocksDatabase final : public Database {
     return ToReadStatus(at->status());
   }
 
-  std::unique_ptr<Cache> OpenCache() override { return std::make_unique<FileCache>(options_.env, folder_); }
+  std::unique_ptr<Cache> OpenCache() override { return OpenFileCache(options_.env, folder_); }
 
  private:
   absl::Status OpenForReading(const rocksdb::Options& options) {

@@ -33,14 +33,17 @@ struct Batch {
   TextColumn values;
 };
 
-// Bytes that can be made again, so they are neither synced nor checked. Not thread-safe.
+// Entries that can be made again, so they are neither synced nor checked. A name is fit for a file. Not thread-safe.
 class Cache {
  public:
   virtual ~Cache() = default;
 
-  // Empty if there are none, or if they cannot be read.
-  virtual std::string Read() = 0;
-  virtual absl::Status Write(std::string_view bytes) = 0;
+  // These two give nothing for what cannot be read.
+  virtual std::vector<std::string> List() = 0;
+  virtual std::string Read(const std::string& name) = 0;
+  // A failure leaves no entry, and a crash may leave part of one.
+  virtual absl::Status Write(const std::string& name, std::string_view bytes) = 0;
+  virtual void Remove(const std::string& name) = 0;
 };
 
 // An ordered map of bytes. Not thread-safe. Damage is reported as DATA_LOSS, never skipped.

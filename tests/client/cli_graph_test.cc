@@ -1,6 +1,7 @@
 // The flags of the graph index, what is said about it, and its cache on a real disk.
 #include <filesystem>
 #include <random>
+#include <thread>
 
 #include "tests/client/cli.h"
 
@@ -45,16 +46,28 @@ TEST_F(GraphFlagsTest, ARestartReadsTheGraphAndGivesTheSameAnswers) {
   EXPECT_THAT(Described(), Says("3000, of which the last build added ", "floats, in 64 bytes", "nodes considered"));
   const Words search = {"search", "c", File("queries.csv", Table(50, 2))};
   const std::string before = Knn(search).out;
+  // An index that is built anew is cached under another name.
+  const auto cached = [&] {
+    std::vector<std::filesystem::path> files;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(server().data_dir())) {
+      if (entry.path().extension() == ".cache" && entry.file_size() > 3000 * 64) files.push_back(entry.path());
+    }
+    return files;
+  };
+  // That needs no stop.
+  while (cached().empty()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  server().Stop();
+  const std::vector<std::filesystem::path> first = cached();
   server().Restart();
-  EXPECT_THAT(Described(), Says("3000, of which the last build added 0\n"));
   EXPECT_EQ(Knn(search).out, before);
+  server().Stop();
+  EXPECT_EQ(cached(), first);
 
-  server().Kill();
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(server().data_dir())) {
-    if (entry.path().extension() == ".cache") std::filesystem::resize_file(entry.path(), 1000);
-  }
+  std::filesystem::resize_file(first.at(0), std::filesystem::file_size(first.at(0)) - 1);
   server().Restart();
-  EXPECT_THAT(Knn({"describe", "c", "--json"}).out, ::testing::ContainsRegex("added_count\": ?\"?3000"));
+  EXPECT_EQ(Knn(search).out, before);
+  server().Stop();
+  EXPECT_THAT(cached(), ::testing::ElementsAre(::testing::Ne(first[0])));
 }
 
 }  // namespace

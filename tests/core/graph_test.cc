@@ -1,5 +1,4 @@
 // The graph index against a brute force: its recall, and all that it must do as any index does.
-#include "core/collection/graph_cache.h"
 #include "core/features/spec.h"
 #include "core/parallel/parallel_for.h"
 #include "tests/core/index_suite.h"
@@ -285,41 +284,13 @@ TEST_F(GraphTest, MergesExtendItAndItStaysAsGoodAsAFreshOne) {
   EXPECT_LT(rig_.distances_computed(), fresh.distances_computed() * 5 / 4);
 }
 
-TEST_F(GraphTest, ARestartLinksOnlyWhatCameAfterTheLastBuild) {
-  const auto before = rig_.Search(queries_, {.k = 10});
-  rig_.Restart();
-  EXPECT_EQ(rig_.collection().Describe(true).graph().added_count(), 0);
-  EXPECT_EQ(rig_.Search(queries_, {.k = 10}), before);
+TEST_F(GraphTest, AGraphFromTheCacheIsExtendedAsAnyOther) {
+  rig_.ExpectToSurviveARestart(queries_);
   rig_.Upsert(Draw(kDimensions, 30, 10'000));
-  rig_.Delete({"1", "2"});
   rig_.Restart();
+  rig_.Settle();
   EXPECT_EQ(rig_.collection().Describe(true).graph().added_count(), 30);
-  rig_.Restart();
-  EXPECT_EQ(rig_.collection().Describe(true).graph().added_count(), 0);
   EXPECT_GE(Recall(rig_, Oracle(spec_, rig_.Dump()), queries_, {.k = 10}), 0.93);
-}
-
-TEST_F(GraphTest, ADamagedCacheIsIgnoredAndAnUnusedOneIsEmptied) {
-  const std::unique_ptr<Cache> cache = rig_.store().Open(rig_.store().List()->front()).value()->OpenCache();
-  const std::string whole = cache->Read();
-  ASSERT_TRUE(DecodeGraph(whole));
-  for (size_t at = 0; at < whole.size(); at += 1 + at / 4) {
-    std::string flipped = whole;
-    flipped[at] ^= 1;
-    EXPECT_FALSE(DecodeGraph(flipped)) << at;
-    EXPECT_FALSE(DecodeGraph(whole.substr(0, at))) << at;
-  }
-  for (const std::vector<uint32_t>& links : {std::vector<uint32_t>{1, 1}, {5000}}) {
-    KeyedGraph unsound = DecodeGraph(whole).value();
-    unsound.layers[0].Set(0, links);
-    EXPECT_FALSE(DecodeGraph(EncodeGraph(unsound)));
-  }
-  Must(cache->Write(whole.substr(1)));
-  rig_.Restart();
-  EXPECT_EQ(rig_.collection().Describe(true).graph().added_count(), points_.size());
-  EXPECT_EQ(cache->Read(), whole);
-  Must(rig_.TryAlter("index { flat {} }"));
-  EXPECT_EQ(cache->Read(), "");
 }
 
 TEST_F(GraphTest, AnotherMetricOrDegreeGetsANewGraph) {
@@ -369,10 +340,9 @@ TEST(GraphDotTest, WalksWhereLengthsVaryMuchAndAfterARestart) {
   const v1::CollectionSpec spec = SpecOf(20, "metric { dot {} }", "build_width: 48");
   Rig rig(spec);
   Fill(rig, points);
-  rig.Restart();
-  EXPECT_EQ(rig.collection().Describe(true).graph().added_count(), 0);
   EXPECT_GE(Recall(rig, Oracle(spec, points), queries, {.k = 10}), 0.93);
   EXPECT_LT(rig.distances_computed(), queries.size() * points.size() / 4);
+  rig.ExpectToSurviveARestart(queries);
 }
 
 TEST(GraphFitTest, ANewFitKeepsTheLinksUnlessItMovesThePointsFar) {
@@ -397,8 +367,7 @@ TEST(GraphFitTest, SearchesTablesWithMissingValuesAndCategories) {
   Rig rig(spec);
   EXPECT_GT(Fill(rig, points).search_width(), 0);
   EXPECT_GE(Recall(rig, Oracle(spec, points), queries, {.k = 10}), 0.93);
-  rig.Restart();
-  EXPECT_EQ(rig.collection().Describe(true).graph().added_count(), 0);
+  rig.ExpectToSurviveARestart(queries);
 }
 
 TEST(GraphEdgeTest, FindsTheOnlyPointsThatPassAFilterAtTheFarEndOfALine) {

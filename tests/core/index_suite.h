@@ -118,6 +118,7 @@ class IndexSuite : public ::testing::TestWithParam<std::tuple<std::string, std::
         ASSERT_EQ(rig.Search({queries[i]}, {.k = 20, .radius = in_range.back().distance}, filter)[0], in_range);
       }
     }
+    rig.ExpectToSurviveARestart(queries);
   }
 
   Random random_{7};

@@ -80,6 +80,8 @@ TEST_P(LshRecallTest, ReachesItsTargetAtEveryKWithoutScanning) {
   EXPECT_TRUE(std::is_sorted(report.curve().begin(), report.curve().end(),
                              [](auto& a, auto& b) { return a.found() > b.found(); }));
   EXPECT_GE(report.largest_bucket_size(), report.mean_bucket_size());
+  rig.ExpectToSurviveARestart(queries);
+  EXPECT_EQ(rig.collection().Describe(true).lsh().DebugString(), report.DebugString());
 }
 
 INSTANTIATE_TEST_SUITE_P(

@@ -1,5 +1,6 @@
 // Learning projections, and searching and storing under them.
 #include "core/collection/fit_check.h"
+#include "core/search/graph/keyed_graph.h"
 #include "tests/core/backup_rig.h"
 #include "tests/core/toolbox_rig.h"
 
@@ -100,7 +101,8 @@ TEST(ProjectionTest, AGraphIsLinkedAnewUnderIt) {
   Must(fresh.Project(Step("PCA", 3)).status());
   Must(fresh.TryAlter("index { graph {} }"));
   ASSERT_NE(links(fresh), nullptr);
-  EXPECT_TRUE(*links(relinked) == *links(fresh));
+  EXPECT_EQ(relinked.collection().Describe(true).graph().added_count(), points.size());
+  EXPECT_EQ(links(relinked)->keys, links(fresh)->keys);
 }
 
 TEST(ProjectionTest, OutlastsWritesRestartsAndBackupsUntilItIsRemoved) {

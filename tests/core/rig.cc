@@ -2,6 +2,7 @@
 
 #include "core/data/point_messages.h"
 #include "core/data/rows_reader.h"
+#include "core/features/fit.h"
 #include "core/search/id_cursor.h"
 
 namespace knn::testing {
@@ -18,11 +19,29 @@ Rig::Rig(const v1::CollectionSpec& spec, const CollectionOptions& options)
       catalog_(Catalog::Open(&store_, options_, &observer_).value()),
       collection_(catalog_->Create("c", spec).value()) {}
 
-void Rig::Restart() {
+void Rig::Restart(const std::function<void()>& while_stopped) {
   collection_.reset();
   catalog_.reset();
+  if (while_stopped) while_stopped();
   catalog_ = Catalog::Open(&store_, options_, &observer_).value();
   collection_ = catalog_->Find("c").value();
+}
+
+void Rig::ExpectToSurviveARestart(const std::vector<v1::Point>& queries) {
+  if (const Space& space = collection_->snapshot()->space(); NeedsFit(space.schema()) && !space.fit().frozen())
+    Must(TryAlter("freeze_fit: true"));
+  // A build would leave the deleted row out.
+  const std::shared_ptr<const Snapshot> before = collection_->snapshot();
+  const SegmentView& oldest = before->views().front();
+  Delete({std::string(oldest.segment().points().ids[oldest.live().Next(0, oldest.segment().size())])});
+  const auto hits = Search(queries, {.k = 10});
+  const uint64_t distances = distances_computed();
+  Restart();
+  EXPECT_EQ(collection_->snapshot()->views().front().segment().size(), oldest.segment().size());
+  EXPECT_EQ(Search(queries, {.k = 10}), hits);
+  if (before->views().size() == 1) {
+    EXPECT_EQ(distances_computed(), distances);
+  }
 }
 
 absl::StatusOr<v1::UpsertPointsResponse> Rig::TryUpsert(const v1::UpsertPointsRequest& request) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -23,7 +24,9 @@ class Rig {
   Collection& collection() { return *collection_; }
   Catalog& catalog() { return *catalog_; }
   MemoryStore& store() { return store_; }
-  void Restart();
+  void Restart(const std::function<void()>& while_stopped = nullptr);
+  // Expects the oldest segment to come back from the cache, and the queries to get the same answers from it.
+  void ExpectToSurviveARestart(const std::vector<v1::Point>& queries);
 
   absl::StatusOr<v1::UpsertPointsResponse> TryUpsert(const v1::UpsertPointsRequest& request);
   v1::UpsertPointsResponse Upsert(const std::vector<v1::Point>& points, const std::string& request_id = "");

@@ -186,7 +186,7 @@ TEST_F(DamageTest, ATornRecordThatWasNeverAcknowledgedIsNoDamage) {
        {record.substr(0, 3), record.substr(0, 50), record.substr(0, 50) + std::string(999, 0)}) {
     const CrashedFolder folder;
     std::ofstream(folder.log(), std::ios::app) << tail;
-    std::ofstream(folder.hurt() / "index.cache-partial") << "half";
+    std::ofstream(folder.hurt() / "half.cache") << "half";
     EXPECT_EQ(Judge(folder, folder.hurt()).kind, Verdict::kHarmless);
   }
 }

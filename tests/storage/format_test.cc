@@ -170,24 +170,18 @@ void ExpectTheFixturesAnswers(Knnd& server) {
 TEST(FormatTest, OpensVersion1) {
   Knnd server;
   CopyFixtureTo(server);
+  // The fixture's cache is of another build, and so is replaced.
+  const fs::path folder = Named(server.data_dir(), "graph@").at(0);
+  ASSERT_TRUE(fs::exists(folder / "index.cache"));
   ExpectTheFixturesAnswers(server);
+  server.Stop();
+  EXPECT_THAT(Named(folder, ".cache"), ::testing::ElementsAre(::testing::Ne(folder / "index.cache")));
 }
 
-TEST(FormatTest, AFlippedByteInAGraphsCacheCostsNoAnswer) {
-  Knnd server;
-  CopyFixtureTo(server);
-  const fs::path cache = Named(server.data_dir(), "graph@").at(0) / "index.cache";
-  Flip(cache, fs::file_size(cache) / 2, 1);
-  const std::string damaged = ReadFile(cache);
-  ExpectTheFixturesAnswers(server);
-  EXPECT_TRUE(ReadFile(cache) != damaged);
-}
-
-TEST(FormatTest, TheFixtureHasALogForEachCollectionAndAGraphsCache) {
+TEST(FormatTest, TheFixtureHasALogForEachCollection) {
   for (const Stored& stored : kStored) {
     EXPECT_GT(fs::file_size(Named(Named(kFixture, stored.name + "@").at(0), ".log").back()), 0) << stored.name;
   }
-  EXPECT_GT(fs::file_size(Named(kFixture, "graph@").at(0) / "index.cache"), 0);
 }
 
 TEST(FormatTest, AFolderOfANewerFormatIsRefusedUntouched) {

@@ -16,8 +16,6 @@ class Links {
     for (uint32_t node = 0; node < nodes; ++node) Set(node, {});
   }
 
-  bool operator==(const Links&) const = default;
-
   size_t size() const { return slots_.size() / degree_; }
   size_t degree() const { return degree_; }
   size_t bytes() const { return BytesOf(slots_); }
@@ -31,6 +29,9 @@ class Links {
   void Set(uint32_t node, std::span<const uint32_t> links) {
     std::fill_n(std::ranges::copy(links, &slots_[node * degree_]).out, degree_ - links.size(), node);
   }
+
+  Links() = default;
+  void Transfer(auto& archive) { archive(degree_, slots_); }
 
  private:
   size_t degree_;

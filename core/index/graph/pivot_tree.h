@@ -25,6 +25,9 @@ class PivotTree {
 
   size_t bytes() const { return BytesOf(branches_) + BytesOf(pivots_); }
 
+  PivotTree() = default;
+  void Transfer(auto& archive) { archive(branches_, pivots_); }
+
  private:
   // Its children are branches, or for a leaf, nodes.
   struct Branch {

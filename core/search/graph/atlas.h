@@ -31,6 +31,9 @@ class Atlas {
   // Such a sight, but with the best guess at true lengths. It may refer to `room`.
   Sight Refine(const NodeTable& table, const Sight& sight, Buffer<uint32_t>& room) const;
 
+  Atlas() = default;
+  void Transfer(auto& archive) { archive(codes_, directions_, floats_); }
+
  private:
   Atlas(const Embedding& rows, const Nodes& nodes, const Coding& coding);
   Atlas(const Embedding& rows, const Nodes& nodes, const Coding& coding, std::optional<Coding::Projected> projected);

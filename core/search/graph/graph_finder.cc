@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/features/archive.h"
 #include "core/parallel/cancellation.h"
 #include "core/search/graph/sifter.h"
 
@@ -20,6 +21,8 @@ constexpr size_t kOverrun = 8;
 constexpr float kRemote = 1.1F;
 constexpr double kCrowd = 12;
 
+[[maybe_unused]] const bool kIsEnrolled = Archive::Enroll<GraphFinder>();
+
 }  // namespace
 
 GraphFinder::GraphFinder(Graph graph, Copies copies, Widths widths, float error_share, v1::Index::Graph settings)
@@ -28,6 +31,8 @@ GraphFinder::GraphFinder(Graph graph, Copies copies, Widths widths, float error_
       widths_(std::move(widths)),
       error_share_(error_share),
       settings_(std::move(settings)) {}
+
+void GraphFinder::Transfer(Archive& archive) { archive(graph_, copies_, widths_, error_share_, settings_); }
 
 std::optional<size_t> GraphFinder::WidthFor(size_t k, std::optional<double> recall, double wanted_share) const {
   const bool is_fixed = !recall && settings_.search_width() > 0;

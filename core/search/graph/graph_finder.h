@@ -25,6 +25,9 @@ class GraphFinder final : public Finder {
   // The width of a walk for k among a share of the rows, or nothing if they are scanned.
   std::optional<size_t> WidthFor(size_t k, std::optional<double> recall, double wanted_share) const;
 
+  GraphFinder() = default;
+  void Transfer(Archive& archive) override;
+
  private:
   // Whether the widths hold for a walk. They say nothing of one whose wanted nodes are farther off than the exam's
   // were, or lie behind a crowd of others, as the way there may not be the way to the nearest.

@@ -9,7 +9,7 @@ namespace knn {
 
 // A graph whose nodes are known by their points' raw features, so that it outlasts any numbering and any fit.
 struct KeyedGraph {
-  bool operator==(const KeyedGraph&) const = default;
+  void Transfer(auto& archive) { archive(keys, layers, build_width, fresh_closeness); }
   size_t bytes() const {
     size_t total = BytesOf(keys);
     for (const Links& links : layers) total += links.bytes();

@@ -2,26 +2,12 @@
 
 #include <algorithm>
 #include <numeric>
-#include <string_view>
 
 #include "core/metric/sort.h"
+#include "core/search/row_key.h"
 
 namespace knn {
 namespace {
-
-// A cached graph is of use only while this stays the same from one run to the next, which Abseil's hash does not.
-template <typename Values>
-uint64_t HashOf(const Values& values) {
-  const std::span<const std::byte> bytes = std::as_bytes(std::span(values));
-  return std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-}
-
-uint64_t KeyOf(const Rows& rows, size_t row) {
-  uint64_t key = rows.vectors.empty() ? HashOf(rows.numbers_of(row)) : HashOf(rows.vector(row));
-  for (const CodedColumn& column : rows.categories)
-    key = key * 0x9E3779B97F4A7C15 + (column.has(row) ? HashOf(column[row]) : 0);
-  return key;
-}
 
 // A row below the upper half of its hash, so that sorting groups equal hashes in the order of the rows.
 uint64_t Tagged(uint64_t hash, uint32_t row) { return hash >> 32 << 32 | row; }

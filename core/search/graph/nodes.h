@@ -48,6 +48,9 @@ class Copies {
     return count;
   }
 
+  Copies() = default;
+  void Transfer(auto& archive) { archive(node_count_, starts_, owners_); }
+
  private:
   size_t node_count_;
   // Both are empty if there are no copies.

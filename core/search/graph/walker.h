@@ -14,6 +14,7 @@ namespace knn {
 // A graph with all that a walk on it needs.
 struct Graph {
   size_t bytes() const { return atlas.bytes() + tree.bytes() + keyed.bytes(); }
+  void Transfer(auto& archive) { archive(atlas, tree, keyed); }
 
   Atlas atlas;
   PivotTree tree;

@@ -25,6 +25,7 @@ struct Widths {
   double SeenAt(size_t width) const;
   // Whether it is less work than a scan of so many.
   bool BeatsScan(size_t width, double nodes) const;
+  void Transfer(auto& archive) { archive(trials); }
 
   std::vector<Trial> trials;  // At least one, from the narrowest.
 };

@@ -21,6 +21,7 @@ class Family {
 
   // The space's metric must suit LSH. `width` is a length, and counts only if has_width().
   Family(const Space& space, double width);
+  Family() = default;
 
   Kind kind() const { return kind_; }
   const char* name() const;
@@ -58,6 +59,9 @@ class ProbePlan {
   double Gain(size_t lookups, size_t tables, double units) const;
   // The fewest lookups that reach a gain.
   size_t LookupsFor(double gain, size_t tables, double units) const;
+
+  ProbePlan() = default;
+  void Transfer(auto& archive) { archive(probes_, gains_); }
 
  private:
   // The gains of one table after 0, 1, 2... probes.

@@ -7,6 +7,7 @@
 #include <random>
 #include <vector>
 
+#include "core/features/archive.h"
 #include "core/features/frame.h"
 #include "core/index/blocks.h"
 #include "core/metric/code_kernels.h"
@@ -43,6 +44,9 @@ class Cutter {
       out[i] = {.value = cell, .other = inside < 0.5F ? cell - 1 : cell + 1, .margin = std::min(inside, 1 - inside)};
     }
   }
+
+  Cutter() = default;
+  void Transfer(auto& archive) { archive(shifts_, count_); }
 
  private:
   std::vector<double> shifts_;
@@ -84,6 +88,9 @@ class DenseProjector final : public Hasher {
 
   size_t bytes() const override { return BytesOf(blocks_); }
 
+  DenseProjector() = default;
+  void Transfer(Archive& archive) override { archive(frame_, family_, count_, cutter_, blocks_); }
+
  private:
   Frame frame_;
   Family family_;
@@ -111,6 +118,9 @@ class NormalPool {
   }
 
   size_t bytes() const { return BytesOf(pool_); }
+
+  NormalPool() = default;
+  void Transfer(auto& archive) { archive(salt_, pool_); }
 
  private:
   static constexpr size_t kRuns = size_t{1} << 16;
@@ -143,6 +153,9 @@ class SparseProjector final : public Hasher {
 
   size_t bytes() const override { return pool_.bytes(); }
 
+  SparseProjector() = default;
+  void Transfer(Archive& archive) override { archive(width_, count_, cutter_, pool_); }
+
  private:
   double width_;
   size_t count_;
@@ -154,7 +167,7 @@ bool HasBit(const Query& row, size_t bit) { return (row.rows->strings[row.row][b
 
 class MinHasher final : public Hasher {
  public:
-  MinHasher(const Space& space, size_t count, Random& random) : space_(space), count_(count), pool_(count, random) {}
+  MinHasher(const Space& space, size_t count, Random& random) : space_(&space), count_(count), pool_(count, random) {}
 
   void Apply(std::span<const Query> rows, Hash* out) const override {
     std::vector<float> least;
@@ -163,13 +176,13 @@ class MinHasher final : public Hasher {
     };
     for (const Query& row : rows) {
       least.assign(count_, std::numeric_limits<float>::infinity());
-      if (const SparseRows& sparse = row.rows->sparse; space_.schema().is_sparse()) {
+      if (const SparseRows& sparse = row.rows->sparse; space_->schema().is_sparse()) {
         for (size_t entry = sparse.begin(row.row); entry < sparse.end(row.row); ++entry) add(sparse.HashOf(entry));
       }
-      for (size_t bit = 0; bit < space_.schema().length(); ++bit) {
+      for (size_t bit = 0; bit < space_->schema().length(); ++bit) {
         if (HasBit(row, bit)) add(bit);
       }
-      for (size_t axis = 0; space_.has_positions() && axis < row.position.size(); ++axis) {
+      for (size_t axis = 0; space_->has_positions() && axis < row.position.size(); ++axis) {
         if (row.position[axis] != 0) add(axis);
       }
       for (const float value : least) *out++ = {.value = std::bit_cast<uint32_t>(value)};
@@ -178,8 +191,11 @@ class MinHasher final : public Hasher {
 
   size_t bytes() const override { return pool_.bytes(); }
 
+  MinHasher() = default;
+  void Transfer(Archive& archive) override { archive(space_, count_, pool_); }
+
  private:
-  const Space& space_;
+  const Space* space_;
   size_t count_;
   NormalPool pool_;
 };
@@ -204,10 +220,16 @@ class Sampler final : public Hasher {
 
   size_t bytes() const override { return BytesOf(positions_); }
 
+  Sampler() = default;
+  void Transfer(Archive& archive) override { archive(are_bits_, positions_); }
+
  private:
   bool are_bits_;
   std::vector<uint32_t> positions_;
 };
+
+[[maybe_unused]] const bool kIsEnrolled = Archive::Enroll<DenseProjector>() && Archive::Enroll<SparseProjector>() &&
+                                          Archive::Enroll<MinHasher>() && Archive::Enroll<Sampler>();
 
 }  // namespace
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "core/features/archivable.h"
 #include "core/features/embedding.h"
 #include "core/search/lsh/family.h"
 
@@ -17,14 +18,12 @@ struct Hash {
 };
 
 // Hash functions of a family, drawn independently. Immutable and thread-safe.
-class Hasher {
+class Hasher : public Archivable {
  public:
   // The rows say only where the space's values lie. Their space must outlive the hasher.
   static std::unique_ptr<const Hasher> Draw(const Family& family, const Embedding& rows, size_t count, uint64_t seed);
   // The work of one hash of one row.
   static double WorkOf(const Family& family, const Embedding& rows);
-
-  virtual ~Hasher() = default;
 
   // Writes all the hashes of one row after another's. A few rows together are quicker than one by one.
   virtual void Apply(std::span<const Query> rows, Hash* out) const = 0;

@@ -7,12 +7,18 @@
 #include <random>
 #include <utility>
 
+#include "core/features/archive.h"
 #include "core/index/blocks.h"
 #include "core/parallel/cancellation.h"
 #include "core/parallel/parallel_for.h"
 #include "knn/v1/limits.h"
 
 namespace knn {
+namespace {
+
+[[maybe_unused]] const bool kIsEnrolled = Archive::Enroll<LshFinder>();
+
+}  // namespace
 
 // One thread's queries, one after another.
 class LshFinder::Prober {
@@ -186,6 +192,10 @@ double LshFinder::GainFor(const Pass& pass) const {
   const double factor =
       place < 1 ? std::lerp(factors_[0], factors_[1], place) : std::lerp(factors_[1], factors_[2], place - 1);
   return std::max(-std::log1p(-recall), 1e-9) * factor;
+}
+
+void LshFinder::Transfer(Archive& archive) {
+  archive(settings_, shape_, plan_, hasher_, hashing_work_, multipliers_, tables_, screen_, exact_, factors_);
 }
 
 void LshFinder::Propose(const Pass& pass, Workspace& workspace) const {

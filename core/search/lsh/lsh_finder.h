@@ -50,6 +50,9 @@ class LshFinder final : public Finder {
   // Whether a query among so many wanted rows is not worth hashing.
   static bool IsScanned(size_t k, size_t wanted, size_t rows) { return wanted <= std::max(4 * k, rows / 50); }
 
+  LshFinder() = default;
+  void Transfer(Archive& archive) override;
+
  private:
   class Prober;
 
