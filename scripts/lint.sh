@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/setup.sh
 source scripts/setup.sh
 
-need_packages clang-format-19 clang-tidy-19 git shellcheck
+need_packages clang-format-19 clang-tidy-19 git libpq-dev shellcheck
 need_conda buf
 need_conda nanoflann
 need_client lint ruff mypy grpcio-tools hatchling scikit-learn \

@@ -81,12 +81,12 @@ need_client() {
   need_python "$@" --editable "${tools%/build/tools}/client/python"
 }
 
-# need_conda PACKAGE: one package of conda-forge in build/tools/PACKAGE.
+# need_conda PACKAGE [OTHER...]: packages of conda-forge in build/tools/PACKAGE.
 need_conda() {
   compgen -G "$tools/$1/conda-meta/$1-*.json" >/dev/null && return
   if ! command -v micromamba >/dev/null; then
     echo "$1 comes from conda-forge: install micromamba and run this again." >&2
     return 1
   fi
-  micromamba create --quiet --yes --prefix "$tools/$1" --override-channels --channel conda-forge "$1" >&2
+  micromamba create --quiet --yes --prefix "$tools/$1" --override-channels --channel conda-forge "$@" >&2
 }

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-ROWS = ["t1", "t2", "t3", "t4", "t5", "t6", "t7", "recall", "growth"]
+ROWS = ["t1", "t2", "t3", "t4", "t5", "t6", "t7", "t8", "t9", "t10", "t11", "recall", "growth"]
 ROWS += ["t12", "leave-one-out", "agreement", "gaussian", "auto", "filters", "cli", "clients", "fashion"]
 ROWS += ["csv", "csv-memory"]
 # The CSV sets of T1 and T2, and whether each is z-scored first.
@@ -57,6 +57,10 @@ def main() -> int:
     import t2
     import t6
     import t7
+    import t8
+    import t9
+    import t10
+    import t11
     import t12
     from scan_peers import FaissFlat
     from tree_peers import CKdTree
@@ -76,6 +80,17 @@ def main() -> int:
         is_right = command_line.run(few, CKdTree(few, options.threads), 4, *place)
         return command_line.run(many, FaissFlat(many, options.threads), 5, *place) and is_right
 
+    def under_writes() -> Iterator[tuple[datasets.Dataset, datasets.Floats, str, float]]:
+        if options.data:
+            cities = load("cities")
+            yield cities, t10.jittered(cities), "kd-tree", 2
+        images = corpora.fashion()
+        yield images, t10.mirrored(images), "graph", 3
+
+    def imports() -> Iterator[tuple[datasets.Dataset, str]]:
+        yield datasets.uniform(8), "auto"
+        yield from ((corpora.fashion(), index) for index in ("auto", "graph"))
+
     # Every contender, a command and its server included, has the same processors.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
     with tempfile.TemporaryDirectory() as scratch:
@@ -88,6 +103,10 @@ def main() -> int:
             "t5": lambda: scans.t5(*place),
             "t6": lambda: t6.run(*place),
             "t7": lambda: t7.run(options.build / "graph-curves.svg", *place),
+            "t8": lambda: t8.run(*place),
+            "t9": lambda: t9.run(map(load, ["uniform-3", *(["cities"] if options.data else [])]), *place),
+            "t10": lambda: t10.run(under_writes(), *place),
+            "t11": lambda: t11.run(imports(), *place),
             "recall": lambda: graph_checks.recall(*place),
             "growth": lambda: graph_checks.growth(*place),
             "t12": lambda: t12.run(options.data, *place),

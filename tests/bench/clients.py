@@ -6,7 +6,7 @@ from statistics import median
 from time import perf_counter
 
 import numpy as np
-from command_line import serve
+from command_line import Server, serve
 from contenders import Contender, Program
 from datasets import Dataset, Rows
 from race import ROUNDS, check, true_rows
@@ -18,6 +18,12 @@ COLLECTION = "bench"
 K = 10
 TARGET = 0.7
 IMPORT_ROUNDS = 5
+
+
+class Cpp(Program):
+    def __init__(self, server: Server, data: Dataset, threads: int, scratch: Path) -> None:
+        super().__init__(server.build / "bin/client_contender", data, threads, scratch)
+        self.ask("port", server.port, 0)
 
 
 class Python(Contender):
@@ -66,9 +72,7 @@ def run(sets: Iterable[Dataset], build: Path, threads: int, scratch: Path) -> bo
 
     with serve(build, threads, scratch) as server, knn.Client(server.address, tls=False) as client:
         for data in sets:
-            cpp = Program(build / "bin/client_contender", data, threads, scratch)
-            cpp.ask("port", int(server.address.rpartition(":")[2]), 0)
-            both = [cpp, Python(client, data)]
+            both = [Cpp(server, data, threads, scratch), Python(client, data)]
             for call, labeled in ("import", False), ("import with ids and labels", True):
                 rounds = [[time_import(one, client, data, labeled) for one in both] for _ in range(IMPORT_ROUNDS)]
                 add(data, call, len(data.points), rounds)

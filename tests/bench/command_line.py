@@ -1,6 +1,7 @@
 """The whole of `knn search`, from starting the program to its last line, against a peer's query call."""
 
 import json
+import signal
 import subprocess
 import tempfile
 import time
@@ -21,6 +22,7 @@ K = 10
 class Server:
     def __init__(self, build: Path, address: str, pid: int, scratch: Path) -> None:
         self.build, self.address, self.pid = build, address, pid
+        self.port = int(address.rpartition(":")[2])
         self.output = scratch / "output.csv"
 
     def knn(self, *words: str | Path) -> float:
@@ -33,11 +35,14 @@ class Server:
 
 
 @contextmanager
-def serve(build: Path, threads: int, scratch: Path) -> Iterator[Server]:
+def serve(
+    build: Path, threads: int, scratch: Path, kept: Path | None = None, end: int = signal.SIGTERM
+) -> Iterator[Server]:
+    """Its data is in a folder of its own, unless one that is to be `kept` is given."""
     flags = ["--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0", "--threads", str(threads)]
     with (
         tempfile.TemporaryDirectory(dir=scratch) as folder,
-        subprocess.Popen([build / "bin/knnd", "--data-dir", folder, *flags], stderr=subprocess.PIPE) as server,
+        subprocess.Popen([build / "bin/knnd", "--data-dir", kept or folder, *flags], stderr=subprocess.PIPE) as server,
     ):
         try:
             assert server.stderr
@@ -46,7 +51,7 @@ def serve(build: Path, threads: int, scratch: Path) -> Iterator[Server]:
             )
             yield Server(build, address, server.pid, scratch)
         finally:
-            server.terminate()
+            server.send_signal(end)
             server.communicate()
 
 

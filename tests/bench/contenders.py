@@ -33,6 +33,16 @@ class Contender(ABC):
         """What the last batch found, one query after another."""
 
 
+def compile_peer(name: str, scratch: Path, *flags: str) -> Path:
+    """Compiles NAME_contender.cc for this processor, once for each set of flags."""
+    source = Path(__file__).resolve().with_name(f"{name}_contender.cc")
+    program = scratch / f"{name}{hash(flags):x}"
+    if not program.exists():
+        tuned = ["-std=c++20", "-O3", "-march=native", "-DNDEBUG", f"-I{source.parents[2]}"]
+        subprocess.run(["c++", *tuned, source, *flags, "-o", program], check=True)
+    return program
+
+
 class Program(Contender):
     """A C++ contender, which times itself: see driver.h. It ends when this object does."""
 

@@ -1,12 +1,11 @@
 """The peers that search trees."""
 
 import re
-import subprocess
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from contenders import Library, Program, Setting
+from contenders import Library, Program, Setting, compile_peer
 from datasets import Dataset
 from pykdtree.kdtree import KDTree
 from scipy.spatial import cKDTree
@@ -19,10 +18,7 @@ class Nanoflann(Program):
     settings = tuple((leaf, unrolled) for leaf in LEAF_SIZES for unrolled in (0, 1))
 
     def __init__(self, headers: Path, data: Dataset, threads: int, scratch: Path) -> None:
-        source = Path(__file__).resolve().with_name("nanoflann_contender.cc")
-        program = scratch / f"nanoflann{data.points.shape[1]}"
-        flags = ["-std=c++20", "-O3", "-march=native", "-DNDEBUG", "-fopenmp", f"-DDIMENSIONS={data.points.shape[1]}"]
-        subprocess.run(["c++", *flags, f"-I{headers}", f"-I{source.parents[2]}", source, "-o", program], check=True)
+        program = compile_peer("nanoflann", scratch, "-fopenmp", f"-DDIMENSIONS={data.points.shape[1]}", f"-I{headers}")
         super().__init__(program, data, threads, scratch)
         digits = re.findall(r"define NANOFLANN_VERSION 0x(\w+)", (headers / "nanoflann.hpp").read_text())[0]
         self.name = "nanoflann " + ".".join(str(int(digit, 16)) for digit in digits)
