@@ -9,7 +9,8 @@ install(FILES deploy/knnd.env DESTINATION /etc/knnd COMPONENT service EXCLUDE_FR
 set(manual share/doc/knnd)
 install(DIRECTORY docs proto DESTINATION ${manual} COMPONENT service EXCLUDE_FROM_ALL
         FILES_MATCHING PATTERN *.md PATTERN *.proto PATTERN *.svg)
-foreach(file CHANGELOG.md deploy/example/compose.yaml deploy/grafana/dashboard.json deploy/prometheus/alerts.yml)
+foreach(file CHANGELOG.md deploy/example/compose.yaml deploy/grafana/dashboard.json deploy/nats.conf
+             deploy/prometheus/alerts.yml)
   cmake_path(GET file PARENT_PATH folder)
   install(FILES ${file} DESTINATION ${manual}/${folder} COMPONENT service EXCLUDE_FROM_ALL)
 endforeach()

@@ -7,6 +7,15 @@ as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
 
+# confined COMMAND...: every process, port and mount of the command is in namespaces that end with it. Some systems let
+# only root make them.
+confined() {
+  local confine=(unshare --map-root-user)
+  "${confine[@]}" true 2>/dev/null || confine=(as_root unshare)
+  "${confine[@]}" --net --pid --fork --mount-proc --kill-child \
+    env KNN_TEST_NAMESPACE=1 PATH="$PATH:/usr/sbin" sh -c 'ip link set lo up && "$@"' sh "$@"
+}
+
 # need_packages PACKAGE...
 need_packages() {
   if ! command -v dpkg-query >/dev/null; then

@@ -10,9 +10,5 @@ need_packages iproute2 openssl
 need_nats
 need_client python -r requirements.txt
 
-# Every process, port and link is in these namespaces, and ends with them. Some systems let only root make them.
-confine=(unshare --net --pid --fork --mount-proc --kill-child)
-if unshare --map-root-user true 2>/dev/null; then confine+=(--map-root-user); else confine=(as_root "${confine[@]}"); fi
 # The tests mostly wait, so three run at a time.
-"${confine[@]}" env KNN_BIN="$KNN_BIN" KNN_TEST_NAMESPACE=1 PATH="$PATH:/usr/sbin" \
-  sh -c 'ip link set lo up && "$@"' sh "$tools/python/bin/python" -B -m pytest --quiet -n 3 --dist worksteal "${@:2}"
+confined env KNN_BIN="$KNN_BIN" "$tools/python/bin/python" -B -m pytest --quiet -n 3 --dist worksteal "${@:2}"

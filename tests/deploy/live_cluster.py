@@ -5,9 +5,10 @@ import re
 import socket
 import unittest
 
+import manual
 from dashboard import CLUSTER_PANELS, queries
-from podman import ENVIRONMENT, inspect, is_healthy, logs, start_service
-from programs import DEPLOY, compose, run, wait_for
+from podman import ENVIRONMENT, follow, inspect, is_healthy, logs, start_service
+from programs import DEPLOY, compose, wait_for
 from prometheus import rules, series
 
 NODES = ("knnd1", "knnd2", "knnd3")
@@ -38,9 +39,11 @@ class ClusterTest(unittest.TestCase):
     def setUpClass(cls):
         start_service(cls)
         cls.addClassCleanup(stack, "down", "--volumes")
-        run("podman", "tag", "knn-image", "knn")
+        start, use = manual.blocks("docs/deploy.md", "A cluster")
+        follow(start, cwd=DEPLOY.parent)
+        stack("rm", "--stop", "--force", "grafana")
         up()
-        knn("knnd1", "import", "penguins", "-", "--label", "species", "--shards", "3", stdin=PENGUINS)
+        assert re.search(r"knnd3 +ready", follow(use, file="compose.cluster.yaml"))
 
     def test_it_serves_without_one_of_each_and_outlives_its_containers(self):
         before = knn("knnd1", "export", "penguins")

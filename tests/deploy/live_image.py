@@ -5,8 +5,9 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from podman import inspect, is_healthy, logs
-from programs import run, wait_for
+import manual
+from podman import follow, inspect, is_healthy, logs
+from programs import DEPLOY, run, wait_for
 
 IMAGE = "knn-image"
 
@@ -28,7 +29,11 @@ class ImageTest(unittest.TestCase):
         self.assertIn("--allow-anonymous", logs(container))
 
     def test_runs_without_root_and_stops_cleanly(self):
-        container = self.start_healthy("--env", "KNND_ALLOW_ANONYMOUS=true", IMAGE)
+        [start] = manual.blocks("docs/deploy.md", "The image")
+        container = follow(start, cwd=DEPLOY.parent).split()[-1]
+        self.addCleanup(run, "podman", "untag", "localhost/knn", "localhost/knn")
+        self.addCleanup(run, "podman", "volume", "rm", "--force", "knn-data")
+        wait_for("a healthy container", lambda: is_healthy(container))
         self.assertRegex(run("podman", "exec", container, "cat", "/proc/1/status").stdout, r"(?s)knnd.*Uid:\t10001\t")
         self.assertEqual([mount["Destination"] for mount in inspect(container)["Mounts"]], ["/data"])
         run("podman", "exec", container, "knn", "create", "c", "--dimensions", "2")

@@ -7,13 +7,15 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import manual
 import yaml
 from dashboard import SERVER_PANELS, VARIABLE, queries
-from podman import ENVIRONMENT, inspect, is_healthy, logs, start_service
+from podman import ENVIRONMENT, follow, inspect, is_healthy, logs, start_service
 from programs import DEPLOY, compose, run, wait_for
 from prometheus import HTTP, rules, series
 
 COLLECTIONS = {"demo-penguins": 258, "demo-wine": 124, "demo-vectors": 10000}
+ADD_A_KEY, REPLACE_THE_KEYS = manual.blocks("docs/deploy.md", "Secrets")
 
 
 def stack(*arguments, **options):
@@ -28,6 +30,14 @@ def up(*arguments):
     stack("up", "--detach", "--pull", "never", *arguments)
     knnd = container("knnd")
     wait_for("knnd to be healthy", lambda: is_healthy(knnd))
+
+
+def start_as_in(block, **options):
+    """The shell in Grafana's place ends at once, so it is removed before it has restarted many times."""
+    output = follow(block, **options)
+    stack("rm", "--stop", "--force", "grafana")
+    up("knnd")
+    return output
 
 
 def knn(*arguments, **options):
@@ -45,7 +55,8 @@ class StackTest(unittest.TestCase):
         cls.addClassCleanup(stack, "down", "--volumes")
         # As in a new clone, Compose has to build it. There is no network here, but sandbox.sh left every layer.
         run("podman", "rmi", "--ignore", "knn")
-        up("knnd", "prometheus", "demo")
+        [start] = manual.blocks("docs/deploy.md", "Image and Compose")
+        assert "GRAFANA_PASSWORD=" in start_as_in(start, cwd=DEPLOY.parent)
         cls.wait_for_traffic()
 
     @staticmethod
@@ -112,15 +123,16 @@ class StackTest(unittest.TestCase):
             self.assertEqual(json.loads(knn("describe", name, "--json"))["point_count"], count)
 
     def test_the_manuals_backup_passes_through_exec(self):
-        backup = knn("backup", "demo-wine", "-", stdin=b"")
-        knn("restore", "restored", "-", stdin=backup)
-        self.addCleanup(knn, "drop", "restored")
-        self.assertEqual(json.loads(knn("describe", "restored", "--json"))["point_count"], COLLECTIONS["demo-wine"])
-        self.assertEqual(knn("export", "restored"), knn("export", "demo-wine"))
+        knn("import", "penguins", "-", "--label", "species", stdin=(DEPLOY / "../data/penguins/train.csv").read_text())
+        self.addCleanup(knn, "drop", "penguins")
+        [recipe] = manual.blocks("docs/deploy.md", "Backup and restore")
+        follow(recipe, cwd=self.enterContext(tempfile.TemporaryDirectory()))
+        self.addCleanup(knn, "drop", "penguins-copy")
+        self.assertEqual(json.loads(knn("describe", "penguins-copy", "--json"))["point_count"], 258)
+        self.assertEqual(knn("export", "penguins-copy"), knn("export", "penguins"))
 
     def test_the_list_of_keys_can_grow(self):
-        added = stack("run", "--rm", "credentials", "bash", "/secrets.sh", "add", "read-only").stdout.strip()
-        stack("restart", "knnd")
+        added = follow(ADD_A_KEY).strip()
         up("knnd")
         self.assertIn("demo-wine", knn("list"))
         with_key = ["exec", "-T", "--env", added, "knnd", "knn"]
@@ -133,9 +145,8 @@ class StackTest(unittest.TestCase):
         run("openssl", *request.split(), "-keyout", folder / "server.key", "-out", folder / "server.pem")
         run("cp", folder / "server.pem", folder / "ca.pem")
         run("chown", "-R", "10001", folder)
-        manual = (DEPLOY / "../docs/deploy.md").read_text()
-        override = re.search(r"(?s)### TLS.*?```yaml(.*?)```", manual)[1]
-        (folder / "override.yaml").write_text(override.replace("./tls", str(folder)))
+        [override] = manual.blocks("docs/deploy.md", "TLS")
+        (folder / "override.yaml").write_text(override.code.replace("./tls", str(folder)))
         self.addCleanup(self.wait_for_traffic)
         self.addCleanup(up, "knnd", "demo")
         stack("--file", folder / "override.yaml", "up", "--detach", "--pull", "never", "knnd", "demo")
@@ -163,7 +174,8 @@ class StackTest(unittest.TestCase):
 
         key = credentials()["KNN_API_KEY"]
         self.addCleanup(example, key, "down")
-        self.assertIn("demo-penguins", example(key, "run", "--rm", "app").stdout)
+        [call] = manual.blocks("docs/deploy.md", "Calling it from another Compose project")
+        self.assertIn("demo-penguins", follow(call))
         # Podman 4.3 can lose the exit code on its way to Compose, so it is read from the container.
         self.addCleanup(run, "podman", "rm", "--volumes", "stranger")
         example("0" * 48, "run", "--name", "stranger", "app", check=False)
@@ -172,8 +184,8 @@ class StackTest(unittest.TestCase):
 
     def test_the_key_can_be_replaced(self):
         old = credentials()
-        stack("run", "--rm", "init", "rm", "/secrets/api-key", "/secrets/api-keys")
-        up("--force-recreate", "init", "knnd", "demo")
+        start_as_in(REPLACE_THE_KEYS)
+        up("--force-recreate", "demo")
         self.wait_for_traffic()
         self.assertEqual([name for name, value in credentials().items() if value != old[name]], ["KNN_API_KEY"])
         with_old_key = ["env", "-u", "KNN_API_KEY_FILE", f"KNN_API_KEY={old['KNN_API_KEY']}", "knn", "list"]

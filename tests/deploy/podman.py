@@ -1,10 +1,10 @@
-"""Looking at containers, in the Podman that sandbox.sh sets up."""
+"""Starting containers and looking at them, in the Podman that sandbox.sh sets up."""
 
 import json
 import os
 import subprocess
 
-from programs import run, wait_for
+from programs import DEPLOY, run, wait_for
 
 SOCKET = "/run/podman.sock"
 ENVIRONMENT = {
@@ -14,17 +14,25 @@ ENVIRONMENT = {
     "KNN_NATS_IMAGE": "nats-from-debian",
     "KNN_GRAFANA_IMAGE": "debian:12-slim",
 }
+DOCKER = (
+    'docker() { if [ "$1" = compose ]; then docker-compose --env-file /dev/null "${@:2}"; else podman "$@"; fi; }\n'
+)
 
 
 def start_service(tests):
     """Lets Compose drive Podman until a class of tests has ended."""
-    run("ip", "link", "set", "lo", "up")
     # Its log is all about health checks that it cannot schedule. Other errors reach Compose.
     command = ["podman", "system", "service", "--time", "0", ENVIRONMENT["DOCKER_HOST"]]
     service = subprocess.Popen(command, stderr=subprocess.DEVNULL)
     tests.addClassCleanup(service.wait)
     tests.addClassCleanup(service.terminate)
     wait_for("Podman's socket", lambda: os.access(SOCKET, os.W_OK))
+
+
+def follow(block, cwd=DEPLOY, file="compose.yaml"):
+    """Runs a block of the manual as it is written, with Podman for Docker's engine. Returns its output."""
+    environment = ENVIRONMENT | {"COMPOSE_FILE": str(DEPLOY / file), "BUILDAH_FORMAT": "docker"}
+    return run("bash", "-eu", "-o", "pipefail", "-c", DOCKER + block.code, cwd=cwd, environment=environment).stdout
 
 
 def inspect(container):

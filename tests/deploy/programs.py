@@ -8,7 +8,7 @@ from pathlib import Path
 DEPLOY = Path(__file__).resolve().parents[2] / "deploy"
 
 
-def run(*command, check=True, environment=None, stdin=""):
+def run(*command, check=True, environment=None, stdin="", cwd=None):
     """Runs a program to its end, with none of the caller's own settings for knn or Compose.
 
     Its output is bytes if its input is.
@@ -16,7 +16,7 @@ def run(*command, check=True, environment=None, stdin=""):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("KNN_", "COMPOSE_"))}
     variables = inherited | (environment or {})
     text = isinstance(stdin, str)
-    result = subprocess.run(command, env=variables, input=stdin, capture_output=True, text=text, timeout=180)
+    result = subprocess.run(command, cwd=cwd, env=variables, input=stdin, capture_output=True, text=text, timeout=180)
     if check and result.returncode != 0:
         raise AssertionError(f"{command} exited with {result.returncode}:\n{result.stdout}{result.stderr}")
     return result

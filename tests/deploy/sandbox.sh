@@ -58,5 +58,6 @@ build --tag nats-from-debian --file tests/deploy/nats.Dockerfile "$tools/nats-se
 podman image prune --force >/dev/null
 
 # In a network namespace the bridges, firewall rules and published ports stay off the machine.
-PATH=$tools/docker-compose/bin:$tools/prometheus/usr/bin:$PATH \
-  unshare --net "$tools/deploy/bin/python" -B -m unittest discover --verbose -s tests/deploy -p 'live_*.py' "${@:2}"
+PATH=$tools/docker-compose/bin:$tools/prometheus/usr/bin:$PATH PYTHONPATH=tests/docs \
+  unshare --net sh -c 'ip link set lo up && "$@"' sh \
+  "$tools/deploy/bin/python" -B -m unittest discover --verbose -s tests/deploy -p 'live_*.py' "${@:2}"

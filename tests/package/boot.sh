@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# boot.sh PACKAGES_DIR: boots a scratch Debian that has only systemd and the packages' declared dependencies, with no
-# network, and runs service.sh in it. Needs root.
+# boot.sh PACKAGES_DIR RECIPE: boots a scratch Debian that has only systemd and the packages' declared dependencies,
+# with no network, and runs service.sh in it. RECIPE holds the manual's commands that secure the service. Needs root.
 set -euo pipefail
-packages=$(realpath "$1")
+packages=$(realpath "$1") recipe=$(realpath "$2")
 cd "$(dirname "$0")/../.."
 # shellcheck source=tests/package/checks.sh
 source tests/package/checks.sh
@@ -34,6 +34,7 @@ quietly isolated mmdebstrap --variant=essential --include="systemd,$needed" --dp
 
 mkdir "$root/test"
 cp "$packages"/knn{,d}_*.deb tests/package/{checks,service}.sh data/penguins/train.csv "$root/test"
+cp "$recipe" "$root/test/secure.sh"
 openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1 \
   -keyout "$root/test/server.key" -out "$root/test/server.pem" 2>/dev/null
 

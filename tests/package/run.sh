@@ -10,11 +10,17 @@ source scripts/setup.sh
 source tests/package/checks.sh
 
 need_packages git mmdebstrap systemd-container
+need_python docs -r tests/docs/requirements.txt
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
+# block PAGE HEADING: the manual's commands there.
+block() { "$tools/docs/bin/python" -B tests/docs/manual.py "$@"; }
+
 echo "== The packages"
-quietly scripts/package.sh "$build"
+block docs/install.md "Debian packages" >"$work/install.sh"
+# shellcheck disable=SC2016 # The inner shell expands them.
+quietly bash -eu -c 'sudo() { "$@" --simulate; }; source "$0"' "$work/install.sh"
 for package in "$build"/packages/*.deb; do
   dpkg-deb --extract "$package" "$work/root"
 done
@@ -48,7 +54,8 @@ quietly "$work/knn/tests/e2e/demo.sh" "$usr/bin"
 tests/package/consumers.sh "$usr" "$work/knn" "$work"
 
 echo "== The service"
+block docs/install.md "The service" >"$work/secure.sh"
 as_root=()
 [ "$(id -u)" = 0 ] || as_root=(sudo)
-"${as_root[@]}" tests/package/boot.sh "$build/packages"
+"${as_root[@]}" tests/package/boot.sh "$build/packages" "$work/secure.sh"
 echo "The packages work."

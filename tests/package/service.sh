@@ -45,9 +45,9 @@ journalctl --identifier knnd --output cat | grep '"event":"stopped"' >/dev/null 
 
 echo "The settings file turns on keys and TLS"
 echo "read-write 0123456789abcdef" >keys
-install --group knnd --mode 640 keys server.pem server.key /etc/knnd
-sed -i -E 's/^#(KNND_(API_KEYS|TLS_CERT|TLS_KEY)=)/\1/' /etc/knnd/knnd.env
-systemctl start knnd
+sudo() { "$@"; }
+# shellcheck source=/dev/null
+source ./secure.sh >/dev/null
 export KNN_API_KEY=0123456789abcdef KNN_TLS_CA=/test/server.pem
 expect_points
 KNN_API_KEY=fedcba9876543210 refused "API key" knn list

@@ -1,17 +1,18 @@
 """The package as its users meet it: installed into a fresh environment, and used outside the checkout."""
 
-import re
+import os
 import shutil
 import subprocess
 import sys
 import venv
 
+import manual
 import pytest
 from harness import ROOT
 
 
-def run(*command, cwd):
-    ran = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+def run(*command, **options):
+    ran = subprocess.run(command, capture_output=True, text=True, **options)
     assert ran.returncode == 0, ran.stdout + ran.stderr
     return ran.stdout
 
@@ -30,24 +31,20 @@ def repository(tmp_path):
     return copy
 
 
-def from_wheel(repository):
-    # This builds a source distribution, and then the wheel from that.
-    run(sys.executable, "-m", "build", "--outdir", "dist", "client/python", cwd=repository)
-    return next(repository.glob("dist/*.whl"))
-
-
-def from_git(repository):
-    return f"git+{repository.as_uri()}#subdirectory=client/python"
-
-
-@pytest.mark.parametrize("source", [from_wheel, from_git])
-def test_the_readme_example_runs_from_an_installation(client, repository, tmp_path, source):
-    venv.create(tmp_path / "venv")
-    python = tmp_path / "venv/bin/python"
-    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", source(repository), cwd=tmp_path)
-    shutil.rmtree(repository)
-    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    [expected] = re.findall(r"print\(.*\)  # (.*)", example)
-    assert run(python, "-I", "-c", example, cwd=tmp_path) == f"{expected}\n"
-    assert list(tmp_path.glob("venv/lib/*/site-packages/knn/py.typed"))
+def test_the_readme_example_runs_after_each_way_to_install(client, repository, tmp_path):
+    [example] = manual.blocks("README.md", "From Python")
+    [ways] = manual.blocks("docs/python.md", "Installing")
+    venv.create(tmp_path / "venv", with_pip=True)
+    environment = os.environ | {"PATH": f"{tmp_path}/venv/bin:{os.environ['PATH']}", "PIP_COMPILE": "no"}
+    # This builds a source distribution, and then the wheel from that. It goes first, so as to run without scikit-learn.
+    from_source = f"{sys.executable} -m build --outdir dist client/python && pip install dist/*.whl"
+    for way in [from_source, *ways.code.replace("file:///path/to/knn", repository.as_uri()).splitlines()]:
+        checkout = shutil.copytree(repository, tmp_path / "checkout")
+        run("bash", "-c", way, cwd=checkout, env=environment)
+        shutil.rmtree(checkout)
+        assert run("python", "-I", "-c", example.code, cwd=tmp_path, env=environment) == example.output
+        client.delete_collection("fruit")
+        assert list(tmp_path.glob("venv/lib/*/site-packages/knn/py.typed"))
+        run("pip", "uninstall", "--yes", "knn-client", env=environment)
+    assert list(tmp_path.glob("venv/lib/*/site-packages/sklearn"))
     shutil.rmtree(tmp_path / "venv")
