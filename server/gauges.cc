@@ -3,22 +3,20 @@
 #include <ctime>
 #include <functional>
 
+#include "server/metric_families.h"
+
 namespace knn {
 namespace {
 
 using prometheus::MetricFamily;
-using prometheus::MetricType;
 
 template <typename Value>
 MetricFamily PerCollection(const std::vector<v1::Collection>& collections, const char* name, const char* help,
                            Value value) {
-  MetricFamily family{.name = name, .help = help, .type = MetricType::Gauge, .metric = {}};
-  for (const v1::Collection& collection : collections) {
-    prometheus::ClientMetric& metric = family.metric.emplace_back();
-    metric.label.push_back({"collection", collection.name()});
-    metric.gauge.value = static_cast<double>(std::invoke(value, collection));
-  }
-  return family;
+  const auto labels_of = [](const v1::Collection& collection) -> MetricLabels {
+    return {{"collection", collection.name()}};
+  };
+  return GaugeOfEach(name, help, collections, labels_of, value);
 }
 
 MetricFamily Recalls(std::vector<v1::Collection> collections) {
@@ -28,23 +26,11 @@ MetricFamily Recalls(std::vector<v1::Collection> collections) {
 }
 
 MetricFamily Queues(std::span<const Gate> gates) {
-  MetricFamily family{
-      .name = "knn_calls_waiting", .help = "Calls that wait for their turn.", .type = MetricType::Gauge, .metric = {}};
-  for (const Gate& gate : gates) {
-    prometheus::ClientMetric& metric = family.metric.emplace_back();
-    metric.label.push_back({"queue", std::string(gate.limits().calls)});
-    metric.gauge.value = static_cast<double>(gate.waiting());
-  }
-  return family;
+  const auto labels_of = [](const Gate& gate) -> MetricLabels { return {{"queue", std::string(gate.limits().calls)}}; };
+  return GaugeOfEach("knn_calls_waiting", "Calls that wait for their turn.", gates, labels_of, &Gate::waiting);
 }
 
 }  // namespace
-
-MetricFamily SingleMetric(const char* name, const char* help, MetricType type, double value) {
-  prometheus::ClientMetric metric;
-  metric.gauge.value = metric.counter.value = value;
-  return {.name = name, .help = help, .type = type, .metric = {metric}};
-}
 
 std::vector<MetricFamily> Gauges::Collect() const {
   using v1::Collection;
@@ -59,14 +45,12 @@ std::vector<MetricFamily> Gauges::Collect() const {
                     [](const Collection& collection) { return !collection.failure().empty(); }),
       Recalls(all),
       Queues(admission_.gates()),
-      SingleMetric("knn_memory_limit_bytes", "The memory limit.", MetricType::Gauge,
-                   static_cast<double>(memory.limit())),
-      SingleMetric("knn_memory_committed_bytes", "Memory in use or kept free. At the limit, writes are refused.",
-                   MetricType::Gauge, static_cast<double>(memory.committed())),
-      SingleMetric("process_resident_memory_bytes", "Resident memory.", MetricType::Gauge,
-                   static_cast<double>(memory.resident())),
-      SingleMetric("process_cpu_seconds_total", "User and system CPU time.", MetricType::Counter,
-                   static_cast<double>(std::clock()) / CLOCKS_PER_SEC),
+      OneGauge("knn_memory_limit_bytes", "The memory limit.", memory.limit()),
+      OneGauge("knn_memory_committed_bytes", "Memory in use or kept free. At the limit, writes are refused.",
+               memory.committed()),
+      OneGauge("process_resident_memory_bytes", "Resident memory.", memory.resident()),
+      OneCounter("process_cpu_seconds_total", "User and system CPU time.",
+                 static_cast<double>(std::clock()) / CLOCKS_PER_SEC),
   };
 }
 

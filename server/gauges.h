@@ -23,6 +23,4 @@ class Gauges final : public prometheus::Collectable {
   const Admission& admission_;
 };
 
-prometheus::MetricFamily SingleMetric(const char* name, const char* help, prometheus::MetricType type, double value);
-
 }  // namespace knn

@@ -2,17 +2,18 @@
 
 #include <prometheus/metric_family.h>
 
-#include <algorithm>
-#include <map>
 #include <utility>
 
 #include "core/collection/names.h"
 #include "core/data/status.h"
+#include "server/cluster/call_errand.h"
 #include "server/cluster/creation.h"
+#include "server/cluster/description.h"
 #include "server/cluster/keeper.h"
+#include "server/cluster/metrics.h"
+#include "server/cluster/peer_server.h"
 #include "server/cluster/placement.h"
 #include "server/cluster/sharded.h"
-#include "server/gauges.h"
 
 namespace knn::cluster {
 namespace {
@@ -134,29 +135,7 @@ class Member final : public Cluster {
   }
 
   std::vector<prometheus::MetricFamily> Collect() const override {
-    using prometheus::MetricType;
-    const v1::GetClusterResponse cluster = DescribeCluster(*node_, nullptr);
-    const auto per_replica = [&](const char* name, const char* help, auto value) {
-      prometheus::MetricFamily family{.name = name, .help = help, .type = MetricType::Gauge, .metric = {}};
-      for (const v1::Replica& replica : cluster.replicas()) {
-        if (replica.node() != cluster.node()) continue;
-        prometheus::ClientMetric& metric = family.metric.emplace_back();
-        metric.label = {{"collection", replica.collection()}, {"shard", std::to_string(replica.shard())}};
-        metric.gauge.value = static_cast<double>(std::invoke(value, replica));
-      }
-      return family;
-    };
-    const auto up = std::count_if(cluster.nodes().begin(), cluster.nodes().end(), std::mem_fn(&v1::Node::up));
-    return {
-        per_replica("knn_cluster_lag_records", "Records of its log that a replica has yet to apply.",
-                    &v1::Replica::lag),
-        per_replica("knn_cluster_replica_stopped", "1 if a replica met a gap or damage in its log.",
-                    [](const v1::Replica& replica) { return replica.state() == v1::REPLICA_STATE_STOPPED; }),
-        SingleMetric("knn_cluster_nodes", "Nodes in the catalogue.", MetricType::Gauge, cluster.nodes_size()),
-        SingleMetric("knn_cluster_nodes_up", "Those that this node hears.", MetricType::Gauge, static_cast<double>(up)),
-        SingleMetric("knn_cluster_ready", "1 if this node has caught up.", MetricType::Gauge,
-                     keeper_.is_ready() ? 1 : 0),
-    };
+    return MetricsOf(DescribeCluster(*node_, nullptr), keeper_.is_ready());
   }
 
  private:

@@ -5,10 +5,10 @@
 #include "core/collection/backup.h"
 #include "core/collection/names.h"
 #include "core/data/status.h"
+#include "server/cluster/description.h"
 #include "server/cluster/placement.h"
 #include "server/cluster/revision.h"
 #include "server/cluster/scatter.h"
-#include "server/cluster/sharded.h"
 
 namespace knn::cluster {
 namespace {

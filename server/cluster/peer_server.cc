@@ -1,3 +1,5 @@
+#include "server/cluster/peer_server.h"
+
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
@@ -5,17 +7,13 @@
 #include <mutex>
 #include <utility>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/strip.h"
 #include "core/data/status.h"
 #include "knn/peer/v1/peer_service.grpc.pb.h"
 #include "server/call_seats.h"
 #include "server/cluster/holdings.h"
-#include "server/cluster/peers.h"
 #include "server/endpoint.h"
 #include "server/grpc_edge.h"
 #include "server/log.h"
-#include "server/security.h"
 
 namespace knn::cluster {
 namespace {
@@ -91,34 +89,11 @@ class Listener final : public PeerServer, public wire::PeerService::Service {
   std::unique_ptr<grpc::Server> server_;
 };
 
-absl::StatusOr<ApiKeys> KeysOf(const Secrets& secrets) {
-  absl::StatusOr<ApiKeys> keys = ApiKeys::Parse("read-write " + secrets.key);
-  if (keys.ok() && secrets.key.find('\n') == std::string::npos) return keys;
-  return Invalid("--cluster-key: the file must be one line of 16 to 256 visible ASCII characters");
-}
-
 }  // namespace
-
-absl::StatusOr<Secrets> Secrets::Load(const Options& options) {
-  if (options.key_file.empty())
-    return Invalid("--cluster needs --cluster-key, a file with the key that the nodes share");
-  KNN_ASSIGN_OR_RETURN(const std::string text, ReadSecret("--cluster-key", options.key_file));
-  Secrets secrets;
-  secrets.key = std::string(absl::StripAsciiWhitespace(absl::StripPrefix(text, "\xEF\xBB\xBF")));
-  KNN_RETURN_IF_ERROR(KeysOf(secrets).status());
-  if (options.tls_ca.empty() && options.tls_cert.empty() && options.tls_key.empty()) return secrets;
-  if (options.tls_ca.empty() || options.tls_cert.empty() || options.tls_key.empty()) {
-    return Invalid("TLS in a cluster needs all of --cluster-tls-ca, --cluster-tls-cert and --cluster-tls-key");
-  }
-  KNN_ASSIGN_OR_RETURN(secrets.ca, ReadSecret("--cluster-tls-ca", options.tls_ca));
-  KNN_ASSIGN_OR_RETURN(secrets.certificate, ReadSecret("--cluster-tls-cert", options.tls_cert));
-  KNN_ASSIGN_OR_RETURN(secrets.private_key, ReadSecret("--cluster-tls-key", options.tls_key));
-  return secrets;
-}
 
 absl::StatusOr<std::unique_ptr<PeerServer>> PeerServer::Start(const Options& options, const Secrets& secrets,
                                                               Holdings* holdings) {
-  KNN_ASSIGN_OR_RETURN(ApiKeys keys, KeysOf(secrets));
+  KNN_ASSIGN_OR_RETURN(ApiKeys keys, secrets.Keys());
   auto listener = std::make_unique<Listener>(std::move(keys), holdings);
   KNN_RETURN_IF_ERROR(listener->Listen(options, secrets));
   return listener;

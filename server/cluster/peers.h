@@ -1,4 +1,4 @@
-// The gRPC link between nodes. It has a port and threads of its own, so that callers cannot crowd it out.
+// Calls to the PeerServer of other nodes.
 #pragma once
 
 #include <map>
@@ -8,7 +8,7 @@
 
 #include "server/cluster/errand.h"
 #include "server/cluster/export.h"
-#include "server/cluster/options.h"
+#include "server/cluster/secrets.h"
 
 namespace grpc {
 class Channel;
@@ -17,31 +17,6 @@ class ChannelCredentials;
 
 namespace knn::cluster {
 
-class Holdings;
-
-// What the files that the options name hold.
-struct Secrets {
-  static absl::StatusOr<Secrets> Load(const Options& options);
-
-  std::string key;
-  // PEM, or empty without TLS.
-  std::string ca;
-  std::string certificate;
-  std::string private_key;
-};
-
-// Serves the holdings for as long as it lives.
-class PeerServer {
- public:
-  // The holdings must outlive the server.
-  static absl::StatusOr<std::unique_ptr<PeerServer>> Start(const Options& options, const Secrets& secrets,
-                                                           Holdings* holdings);
-  virtual ~PeerServer() = default;
-
-  // Where the other nodes reach it.
-  virtual const std::string& address() const = 0;
-};
-
 // A call that has been sent. Destroying it cancels it.
 class PendingAsk {
  public:
@@ -49,7 +24,7 @@ class PendingAsk {
   virtual absl::Status Await() = 0;
 };
 
-// Calls other nodes. Errors are as in PeerService. The errand must outlive what a call returns. Thread-safe.
+// Errors are as in PeerService. The errand must outlive what a call returns. Thread-safe.
 class Peers {
  public:
   explicit Peers(const Secrets& secrets);

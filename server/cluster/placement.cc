@@ -61,31 +61,6 @@ absl::Status AwaitReplica(Node& node, const Listing& listing, uint32_t shard, co
   }
 }
 
-void DescribeShard(const Node& node, const Listing& listing, uint32_t shard, v1::GetClusterResponse& out) {
-  const int first = out.replicas_size();
-  uint64_t head = 0;
-  for (const std::string& holder : listing.holders[shard]) {
-    v1::Replica& replica = *out.add_replicas();
-    replica.set_collection(listing.name);
-    replica.set_shard(shard);
-    replica.set_node(holder);
-    if (node.roster.Of(holder)) replica.set_state(v1::REPLICA_STATE_CATCHING_UP);
-    const std::optional<wire::ReplicaReport> own = node.roster.Of(holder, listing.uid, shard);
-    if (!own) continue;
-    replica.set_state(own->state());
-    replica.set_position(own->position());
-    replica.set_point_count(own->point_count());
-    replica.set_failure(own->failure());
-    // Reports are of different moments, so a replica that hears from its log is held only to what it has heard.
-    if (own->failure().empty()) replica.set_lag(own->head() - own->position());
-    head = std::max(head, own->head());
-  }
-  for (int i = first; i < out.replicas_size(); ++i) {
-    v1::Replica& replica = *out.mutable_replicas(i);
-    if (!replica.failure().empty()) replica.set_lag(head - replica.position());
-  }
-}
-
 }  // namespace
 
 absl::Status Place(const Node& node, const View& view, const v1::CollectionSpec& spec, wire::Entry& entry) {
@@ -174,27 +149,6 @@ absl::Status RemoveNode(Node& node, const std::string& name, Errand& errand) {
                  return absl::OkStatus();
                })
       .status();
-}
-
-v1::GetClusterResponse DescribeCluster(const Node& node, const Listing* only) {
-  const std::shared_ptr<const View> view = node.directory->view();
-  v1::GetClusterResponse out;
-  out.set_node(node.directory->node());
-  for (const std::string& name : view->nodes) {
-    v1::Node& described = *out.add_nodes();
-    described.set_name(name);
-    described.set_peer_address(view->catalog.nodes().at(name).peer_address());
-    if (const std::shared_ptr<const Roster::Report> report = node.roster.Of(name)) {
-      described.set_up(true);
-      described.set_ready(report->heartbeat.ready());
-      described.set_failure(report->heartbeat.failure());
-    }
-  }
-  for (const auto& [name, listing] : view->by_name) {
-    if (only != nullptr && only->uid != listing->uid) continue;
-    for (uint32_t shard = 0; shard < listing->shard_count(); ++shard) DescribeShard(node, *listing, shard, out);
-  }
-  return out;
 }
 
 }  // namespace knn::cluster

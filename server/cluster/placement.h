@@ -1,4 +1,4 @@
-// Which nodes there are, and which hold each shard.
+// Changing which nodes there are, and which hold each shard.
 #pragma once
 
 #include <string>
@@ -11,10 +11,8 @@ namespace knn::cluster {
 // Gives a new entry's shards to the nodes that are up and hold the fewest.
 absl::Status Place(const Node& node, const View& view, const v1::CollectionSpec& spec, wire::Entry& entry);
 
-// These three are as in ClusterService.
+// These two are as in ClusterService.
 absl::Status MoveShard(Node& node, const Listing& listing, const v1::MoveShardRequest& request, Errand& errand);
 absl::Status RemoveNode(Node& node, const std::string& name, Errand& errand);
-// `only` may be null.
-v1::GetClusterResponse DescribeCluster(const Node& node, const Listing* only);
 
 }  // namespace knn::cluster

@@ -1,10 +1,11 @@
 #include "server/cluster/sharded.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "core/collection/backup.h"
 #include "core/data/status.h"
+#include "server/cluster/call_errand.h"
+#include "server/cluster/description.h"
 #include "server/cluster/records.h"
 #include "server/cluster/revision.h"
 #include "server/cluster/scatter.h"
@@ -152,73 +153,10 @@ class Sharded final : public Served {
 
 }  // namespace
 
-CallErrand::CallErrand(Call* call)
-    : Errand(Errand::Until(call->deadline, [call] { return call->is_cancelled(); })), call_(*call) {}
-
-CallErrand::~CallErrand() {
-  if (made.empty()) return;
-  if (!call_.new_token.empty()) call_.new_token += ',';
-  call_.new_token += made.ToString();
-}
-
-absl::StatusOr<std::shared_ptr<const View>> CallErrand::Begin(Node& node) {
-  is_cut_off = [&node] { return !node.nats->is_connected(); };
-  KNN_ASSIGN_OR_RETURN(needed, Token::Parse(call_.token));
-  std::shared_ptr<const View> view = node.directory->view();
-  if (view->position == 0) return absl::UnavailableError("this node has not joined its cluster yet");
-  if (needed.empty()) return view;
-  return node.directory->Reach(needed[Token::KeyOfCatalog(view->catalog.cluster_id())], *this);
-}
-
-absl::StatusOr<std::shared_ptr<const Listing>> CallErrand::Begin(Node& node, const std::string& name) {
-  KNN_ASSIGN_OR_RETURN(const std::shared_ptr<const View> view, Begin(node));
-  absl::StatusOr<std::shared_ptr<const Listing>> found = view->Find(name);
-  if (!absl::IsNotFound(found.status())) return found;
-  return node.directory->Refresh(Patience(*this).Left(500ms)).value_or(view)->Find(name);
-}
-
 absl::StatusOr<std::unique_ptr<Served>> ServeSharded(Node* node, const std::string& name, Call* call) {
   auto served = std::make_unique<Sharded>(node, call);
   KNN_RETURN_IF_ERROR(served->Begin(name));
   return served;
-}
-
-void AddShard(const v1::Collection& shard, v1::Collection& total) {
-  total.set_point_count(total.point_count() + shard.point_count());
-  total.set_labeled_count(total.labeled_count() + shard.labeled_count());
-  total.set_targeted_count(total.targeted_count() + shard.targeted_count());
-  total.set_segment_count(total.segment_count() + shard.segment_count());
-  total.set_tail_size(total.tail_size() + shard.tail_size());
-  total.set_memory_bytes(total.memory_bytes() + shard.memory_bytes());
-  total.set_settled(total.settled() && shard.settled());
-  if (shard.has_measured_recall() &&
-      !(total.has_measured_recall() && total.measured_recall() < shard.measured_recall()))
-    total.set_measured_recall(shard.measured_recall());
-}
-
-absl::StatusOr<v1::Collection> Describe(Node& node, const Listing& listing, bool in_full, const Errand& errand) {
-  wire::AskRequest ask;
-  ask.mutable_survey();
-  KNN_ASSIGN_OR_RETURN(const std::vector<wire::AskResponse> shards, node.router.ReadAll(listing, ask, errand));
-  // The largest shard speaks for the index.
-  const auto largest =
-      std::ranges::max_element(shards, {}, [](const auto& shard) { return shard.description().point_count(); });
-  v1::Collection total = largest->description();
-  const Settings& settings = *listing.settings;
-  for (const wire::AskResponse& shard : shards) {
-    if (&shard != &*largest) AddShard(shard.description(), total);
-    if (shard.settings() < settings.version) total.set_settled(false);
-  }
-  if (settings.IsStale(SequencesOf(shards))) total.set_settled(false);
-  for (std::string& alias : node.directory->view()->AliasesOf(listing.uid)) total.add_aliases(std::move(alias));
-  if (in_full) {
-    *total.mutable_spec() = settings.schema->spec();
-    *total.mutable_fit() = settings.fit();
-  } else {
-    total.clear_lsh();
-    total.clear_graph();
-  }
-  return total;
 }
 
 }  // namespace knn::cluster
