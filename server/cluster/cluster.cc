@@ -88,27 +88,21 @@ class Member final : public Cluster {
     KNN_RETURN_IF_ERROR(CheckName("alias", alias));
     CallErrand errand(&call);
     KNN_RETURN_IF_ERROR(errand.Begin(*node_).status());
-    return node_->directory
-        ->Change(errand,
-                 [&](const View& now, wire::Catalog& catalog) {
-                   KNN_ASSIGN_OR_RETURN(const std::shared_ptr<const Listing> listing, now.Find(collection));
-                   (*catalog.mutable_aliases())[alias] = listing->uid;
-                   return CheckRoomForAlias(alias, now.by_name.contains(alias), catalog.aliases_size());
-                 })
-        .status();
+    return node_->directory->Change(errand, [&](const View& now, wire::Catalog& catalog) {
+      KNN_ASSIGN_OR_RETURN(const std::shared_ptr<const Listing> listing, now.Find(collection));
+      (*catalog.mutable_aliases())[alias] = listing->uid;
+      return CheckRoomForAlias(alias, now.by_name.contains(alias), catalog.aliases_size());
+    });
   }
 
   absl::Status DeleteAlias(const std::string& alias, Call& call) override {
     CallErrand errand(&call);
     KNN_ASSIGN_OR_RETURN(const std::shared_ptr<const View> view, Latest(errand));
     if (!view->catalog.aliases().contains(alias)) return NoSuchAlias(alias);
-    return node_->directory
-        ->Change(errand,
-                 [&](const View& /*now*/, wire::Catalog& catalog) {
-                   catalog.mutable_aliases()->erase(alias);
-                   return absl::OkStatus();
-                 })
-        .status();
+    return node_->directory->Change(errand, [&](const View& /*now*/, wire::Catalog& catalog) {
+      catalog.mutable_aliases()->erase(alias);
+      return absl::OkStatus();
+    });
   }
 
   absl::Status Describe(const v1::GetClusterRequest& request, v1::GetClusterResponse& response, Call& call) override {
@@ -141,8 +135,7 @@ class Member final : public Cluster {
  private:
   absl::StatusOr<std::shared_ptr<const View>> Latest(CallErrand& errand) const {
     KNN_RETURN_IF_ERROR(errand.Begin(*node_).status());
-    Patience patience(errand);
-    return patience.Retry([&] { return node_->directory->Refresh(patience.Left()); });
+    return node_->directory->Latest(errand);
   }
 
   // So that the call that made or deleted a collection is counted accordingly.

@@ -27,7 +27,7 @@ absl::StatusOr<std::shared_ptr<const Listing>> ChangeDraft(
     if (!now.FindUid(draft.uid)) return absl::AbortedError("the other nodes took this one for dead; try again");
     return edit(now, catalog.mutable_collections()->at(draft.uid));
   };
-  KNN_RETURN_IF_ERROR(node.directory->Change(errand, change).status());
+  KNN_RETURN_IF_ERROR(node.directory->Change(errand, change));
   return node.Renew(draft);
 }
 
@@ -62,7 +62,7 @@ absl::StatusOr<v1::Collection> Make(Node& node, const std::string& name, const S
   if (fit.version() > 0) fit.set_version(1);
   *settings.mutable_fit() = std::move(fit);
   KNN_ASSIGN_OR_RETURN(const uint64_t version, node.directory->AddSettings(settings, errand));
-  const auto drafted = node.directory->Change(errand, [&](const View& now, wire::Catalog& catalog) {
+  const absl::Status drafted = node.directory->Change(errand, [&](const View& now, wire::Catalog& catalog) {
     if (catalog.collections().contains(uid)) return absl::OkStatus();
     KNN_RETURN_IF_ERROR(now.CheckFree(name));
     wire::Entry& entry = (*catalog.mutable_collections())[uid];
@@ -72,10 +72,10 @@ absl::StatusOr<v1::Collection> Make(Node& node, const std::string& name, const S
     entry.set_settings(version);
     return Place(node, now, schema.spec(), entry);
   });
-  if (!drafted.ok() && !absl::IsUnavailable(drafted.status()) && !absl::IsCancelled(drafted.status()))
+  if (!drafted.ok() && !absl::IsUnavailable(drafted) && !absl::IsCancelled(drafted))
     node.directory->DiscardSettings(version);
-  KNN_RETURN_IF_ERROR(drafted.status());
-  const std::shared_ptr<const Listing> draft = (*drafted)->FindUid(uid);
+  KNN_RETURN_IF_ERROR(drafted);
+  const std::shared_ptr<const Listing> draft = node.directory->view()->FindUid(uid);
   if (!draft) return WasDeleted(name);
 
   const absl::StatusOr<std::shared_ptr<const Listing>> listed = Complete(node, *draft, errand, fill);
@@ -116,19 +116,14 @@ absl::StatusOr<v1::Collection> Restore(Node& node, const std::string& name, Byte
 }
 
 absl::Status Drop(Node& node, const std::string& uid, wire::Stage stage, Errand& errand) {
-  KNN_RETURN_IF_ERROR(node.directory
-                          ->Change(errand,
-                                   [&](const View& now, wire::Catalog& catalog) {
-                                     const auto entry = catalog.mutable_collections()->find(uid);
-                                     if (entry == catalog.mutable_collections()->end() ||
-                                         entry->second.stage() != stage)
-                                       return absl::OkStatus();
-                                     entry->second.set_stage(wire::STAGE_DROPPED);
-                                     for (const std::string& alias : now.AliasesOf(uid))
-                                       catalog.mutable_aliases()->erase(alias);
-                                     return absl::OkStatus();
-                                   })
-                          .status());
+  const auto mark = [&](const View& now, wire::Catalog& catalog) {
+    const auto entry = catalog.mutable_collections()->find(uid);
+    if (entry == catalog.mutable_collections()->end() || entry->second.stage() != stage) return absl::OkStatus();
+    entry->second.set_stage(wire::STAGE_DROPPED);
+    for (const std::string& alias : now.AliasesOf(uid)) catalog.mutable_aliases()->erase(alias);
+    return absl::OkStatus();
+  };
+  KNN_RETURN_IF_ERROR(node.directory->Change(errand, mark));
   node.holdings.Reconcile().IgnoreError();
   Errand tidying{.is_cancelled = errand.is_cancelled, .deadline = errand.deadline, .patience = 1s};
   Sweep(node, uid, tidying).IgnoreError();
@@ -143,13 +138,10 @@ absl::Status Sweep(Node& node, const std::string& uid, Errand& errand) {
   for (int shard = 0; shard < entry->second.shards_size(); ++shard)
     KNN_RETURN_IF_ERROR(node.nats->DeleteLog(LogOf(uid, shard), Patience(errand).Left()));
   node.directory->DiscardSettings(entry->second.settings());
-  return node.directory
-      ->Change(errand,
-               [&](const View& /*now*/, wire::Catalog& catalog) {
-                 catalog.mutable_collections()->erase(uid);
-                 return absl::OkStatus();
-               })
-      .status();
+  return node.directory->Change(errand, [&](const View& /*now*/, wire::Catalog& catalog) {
+    catalog.mutable_collections()->erase(uid);
+    return absl::OkStatus();
+  });
 }
 
 }  // namespace knn::cluster

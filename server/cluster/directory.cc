@@ -180,6 +180,11 @@ absl::Status Directory::Remember(const View& before, const View& after) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::shared_ptr<const View>> Directory::Latest(const Errand& errand) {
+  Patience patience(errand);
+  return patience.Retry([&] { return Refresh(patience.Left()); });
+}
+
 absl::StatusOr<std::shared_ptr<const View>> Directory::Reach(uint64_t position, const Errand& errand) {
   if (std::shared_ptr<const View> known = view(); known->position >= position) return known;
   Patience patience(errand);
@@ -190,23 +195,23 @@ absl::StatusOr<std::shared_ptr<const View>> Directory::Reach(uint64_t position, 
   });
 }
 
-absl::StatusOr<std::shared_ptr<const View>> Directory::Change(Errand& errand, Edit edit) {
+absl::Status Directory::Change(Errand& errand, Edit edit) {
   Patience patience(errand);
-  KNN_ASSIGN_OR_RETURN(std::shared_ptr<const View> changed,
-                       patience.Retry([&]() -> absl::StatusOr<std::shared_ptr<const View>> {
-                         const std::unique_lock lock(change_mutex_, std::try_to_lock);
-                         if (!lock) return absl::UnavailableError("an earlier change of the catalogue is held up");
-                         KNN_ASSIGN_OR_RETURN(std::shared_ptr<const View> now, Refresh(patience.Left()));
-                         wire::Catalog next = now->catalog;
-                         KNN_RETURN_IF_ERROR(edit(*now, next));
-                         if (google::protobuf::util::MessageDifferencer::Equals(next, now->catalog)) return now;
-                         const auto position = nats_.Append(kCatalogLog, next, patience.Left(), now->position);
-                         if (absl::IsAborted(position.status())) return absl::UnavailableError("the catalogue is busy");
-                         KNN_RETURN_IF_ERROR(position.status());
-                         return Install(*position, std::move(next), patience.Left());
-                       }));
+  const auto attempt = [&]() -> absl::StatusOr<std::shared_ptr<const View>> {
+    const std::unique_lock lock(change_mutex_, std::try_to_lock);
+    if (!lock) return absl::UnavailableError("an earlier change of the catalogue is held up");
+    KNN_ASSIGN_OR_RETURN(std::shared_ptr<const View> now, Refresh(patience.Left()));
+    wire::Catalog next = now->catalog;
+    KNN_RETURN_IF_ERROR(edit(*now, next));
+    if (google::protobuf::util::MessageDifferencer::Equals(next, now->catalog)) return now;
+    const auto position = nats_.Append(kCatalogLog, next, patience.Left(), now->position);
+    if (absl::IsAborted(position.status())) return absl::UnavailableError("the catalogue is busy");
+    KNN_RETURN_IF_ERROR(position.status());
+    return Install(*position, std::move(next), patience.Left());
+  };
+  KNN_ASSIGN_OR_RETURN(const std::shared_ptr<const View> changed, patience.Retry(attempt));
   errand.Reached(Token::KeyOfCatalog(changed->catalog.cluster_id()), changed->position);
-  return changed;
+  return absl::OkStatus();
 }
 
 absl::StatusOr<uint64_t> Directory::AddSettings(const wire::Settings& settings, const Errand& errand) {

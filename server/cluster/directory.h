@@ -37,10 +37,12 @@ class Directory {
 
   // One attempt to catch up with every change that has been made.
   absl::StatusOr<std::shared_ptr<const View>> Refresh(Clock::duration wait);
+  // The same, tried for as long as the errand allows.
+  absl::StatusOr<std::shared_ptr<const View>> Latest(const Errand& errand);
   // A view from `position` on.
   absl::StatusOr<std::shared_ptr<const View>> Reach(uint64_t position, const Errand& errand);
-  // Returns a view that has the change, and notes its position in the errand.
-  absl::StatusOr<std::shared_ptr<const View>> Change(Errand& errand, Edit edit);
+  // Once it succeeds, view() has the change. It notes the change's position in the errand.
+  absl::Status Change(Errand& errand, Edit edit);
 
   // Returns the version that an Entry may then name.
   absl::StatusOr<uint64_t> AddSettings(const wire::Settings& settings, const Errand& errand);

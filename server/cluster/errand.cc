@@ -15,7 +15,7 @@ constexpr Clock::duration kReconnection = 2s;
 
 }  // namespace
 
-Errand Errand::Until(std::chrono::system_clock::time_point deadline, std::function<bool()> is_cancelled) {
+Errand Errand::Until(std::chrono::system_clock::time_point deadline, IsCancelled is_cancelled) {
   Errand errand{.is_cancelled = std::move(is_cancelled)};
   if (deadline == std::chrono::system_clock::time_point::max()) return errand;
   const Clock::duration left = deadline - std::chrono::system_clock::now();

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "core/parallel/cancellation.h"
 #include "server/cluster/token.h"
 
 namespace knn::cluster {
@@ -18,12 +19,12 @@ using std::chrono_literals::operator""s;
 // One call, or one piece of upkeep. Only its const members are thread-safe.
 struct Errand {
   // It ends a little before the caller's deadline, so that the caller hears why.
-  static Errand Until(std::chrono::system_clock::time_point deadline, std::function<bool()> is_cancelled);
+  static Errand Until(std::chrono::system_clock::time_point deadline, IsCancelled is_cancelled);
 
   // Notes a position that this errand wrote or waited for.
   void Reached(const std::string& key, uint64_t position);
 
-  std::function<bool()> is_cancelled;
+  IsCancelled is_cancelled;
   Clock::time_point deadline = Clock::time_point::max();
   Clock::duration patience = 20s;  // With any one step. It outlasts an election in NATS.
   // While the node has no connection to NATS, a caller is better served by another node than by patience.

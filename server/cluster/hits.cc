@@ -63,7 +63,7 @@ void WriteQuery(const Question& question, wire::Query& out) {
 }
 
 absl::Status FindHits(const std::shared_ptr<const Snapshot>& snapshot, const wire::Query& query, MemoryBudget& memory,
-                      const std::function<bool()>& is_cancelled, wire::Hits& out) {
+                      const IsCancelled& is_cancelled, wire::Hits& out) {
   NoteQuery();
   const Schema& schema = snapshot->schema();
   Question question = Question::Of(query.request(), query.labeled()    ? Eligible::kLabeled

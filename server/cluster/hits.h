@@ -1,7 +1,6 @@
 // A query's way to the shards, and their neighbours' way back.
 #pragma once
 
-#include <functional>
 #include <span>
 
 #include "core/collection/memory_budget.h"
@@ -15,7 +14,7 @@ namespace knn::cluster {
 void WriteQuery(const Question& question, wire::Query& out);
 
 absl::Status FindHits(const std::shared_ptr<const Snapshot>& snapshot, const wire::Query& query, MemoryBudget& memory,
-                      const std::function<bool()>& is_cancelled, wire::Hits& out);
+                      const IsCancelled& is_cancelled, wire::Hits& out);
 
 // The nearest among the hits of all the shards, which were under the same settings.
 Found MergeHits(const Schema& schema, const Question& question, std::span<const wire::AskResponse> shards,

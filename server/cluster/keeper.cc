@@ -63,7 +63,7 @@ void Keeper::Repeat(Clock::duration every, bool on_change, const std::function<v
   }
 }
 
-absl::Status Keeper::AwaitJoining(const std::function<bool()>& is_stopping) {
+absl::Status Keeper::AwaitJoining(const IsCancelled& is_stopping) {
   const Errand errand{.is_cancelled = is_stopping};
   for (Patience patience(errand, kJoining); patience.Pause(absl::UnavailableError("")).ok();) {
     std::unique_lock lock(mutex_);
@@ -108,15 +108,12 @@ absl::Status Keeper::Join(Errand& errand) {
   if (node_.roster.HasTwin()) {
     return Error(absl::StatusCode::kAlreadyExists, "another node is running as {}; choose another --node", Quote(name));
   }
-  return node_.directory
-      ->Change(errand,
-               [&](const View& /*now*/, wire::Catalog& catalog) {
-                 wire::Member& own = (*catalog.mutable_nodes())[name];
-                 own.set_id(node_.directory->node_id());
-                 own.set_peer_address(peer_address_);
-                 return CheckCount("the number of nodes", catalog.nodes_size(), limits::kNodes);
-               })
-      .status();
+  return node_.directory->Change(errand, [&](const View& /*now*/, wire::Catalog& catalog) {
+    wire::Member& own = (*catalog.mutable_nodes())[name];
+    own.set_id(node_.directory->node_id());
+    own.set_peer_address(peer_address_);
+    return CheckCount("the number of nodes", catalog.nodes_size(), limits::kNodes);
+  });
 }
 
 void Keeper::Follow() {

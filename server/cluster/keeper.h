@@ -23,7 +23,7 @@ class Keeper {
   ~Keeper();
 
   // Waits a few seconds for the node to join. Fails only if it never will.
-  absl::Status AwaitJoining(const std::function<bool()>& is_stopping);
+  absl::Status AwaitJoining(const IsCancelled& is_stopping);
   // Brings the replicas and the observer up to the view.
   absl::Status Reconcile();
 

@@ -28,16 +28,11 @@ bool Has(const Holders& holders, const std::string& name) {
 
 absl::Status ChangeHolders(Node& node, const Listing& listing, uint32_t shard, Errand& errand,
                            absl::FunctionRef<absl::Status(const View&, Holders&)> change) {
-  return node.directory
-      ->Change(errand,
-               [&](const View& now, wire::Catalog& catalog) {
-                 if (!now.FindUid(listing.uid)) return WasDeleted(listing.name);
-                 return change(now, *catalog.mutable_collections()
-                                         ->at(listing.uid)
-                                         .mutable_shards(static_cast<int>(shard))
-                                         ->mutable_nodes());
-               })
-      .status();
+  return node.directory->Change(errand, [&](const View& now, wire::Catalog& catalog) {
+    if (!now.FindUid(listing.uid)) return WasDeleted(listing.name);
+    return change(
+        now, *catalog.mutable_collections()->at(listing.uid).mutable_shards(static_cast<int>(shard))->mutable_nodes());
+  });
 }
 
 // It takes as long as the copy does.
@@ -133,22 +128,19 @@ absl::Status MoveShard(Node& node, const Listing& listing, const v1::MoveShardRe
 
 absl::Status RemoveNode(Node& node, const std::string& name, Errand& errand) {
   KNN_RETURN_IF_ERROR(CheckKnown(*node.directory->view(), name));
-  return node.directory
-      ->Change(errand,
-               [&](const View& now, wire::Catalog& catalog) {
-                 if (node.roster.Of(name))
-                   return Error(absl::StatusCode::kFailedPrecondition, "node {} is up; stop it first", Quote(name));
-                 for (const auto& [uid, listing] : now.by_uid) {
-                   for (uint32_t shard = 0; !listing->is_everywhere && shard < listing->shard_count(); ++shard) {
-                     if (!listing->IsHeld(shard, name)) continue;
-                     return Error(absl::StatusCode::kFailedPrecondition, "node {} holds {}; move that first",
-                                  Quote(name), listing->Describe(shard));
-                   }
-                 }
-                 catalog.mutable_nodes()->erase(name);
-                 return absl::OkStatus();
-               })
-      .status();
+  return node.directory->Change(errand, [&](const View& now, wire::Catalog& catalog) {
+    if (node.roster.Of(name))
+      return Error(absl::StatusCode::kFailedPrecondition, "node {} is up; stop it first", Quote(name));
+    for (const auto& [uid, listing] : now.by_uid) {
+      for (uint32_t shard = 0; !listing->is_everywhere && shard < listing->shard_count(); ++shard) {
+        if (!listing->IsHeld(shard, name)) continue;
+        return Error(absl::StatusCode::kFailedPrecondition, "node {} holds {}; move that first", Quote(name),
+                     listing->Describe(shard));
+      }
+    }
+    catalog.mutable_nodes()->erase(name);
+    return absl::OkStatus();
+  });
 }
 
 }  // namespace knn::cluster

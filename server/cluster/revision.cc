@@ -31,17 +31,13 @@ absl::StatusOr<std::vector<wire::AskResponse>> SurveyLatest(Node& node, const Li
 // ABORTED if other settings have come since the listing's.
 absl::Status Publish(Node& node, const Listing& listing, const wire::Settings& next, Errand& errand) {
   KNN_ASSIGN_OR_RETURN(const uint64_t version, node.directory->AddSettings(next, errand));
-  absl::Status status = node.directory
-                            ->Change(errand,
-                                     [&](const View& now, wire::Catalog& catalog) {
-                                       if (!now.FindUid(listing.uid)) return WasDeleted(listing.name);
-                                       wire::Entry& entry = catalog.mutable_collections()->at(listing.uid);
-                                       if (entry.settings() != listing.settings->version && entry.settings() != version)
-                                         return absl::AbortedError("");
-                                       entry.set_settings(version);
-                                       return absl::OkStatus();
-                                     })
-                            .status();
+  absl::Status status = node.directory->Change(errand, [&](const View& now, wire::Catalog& catalog) {
+    if (!now.FindUid(listing.uid)) return WasDeleted(listing.name);
+    wire::Entry& entry = catalog.mutable_collections()->at(listing.uid);
+    if (entry.settings() != listing.settings->version && entry.settings() != version) return absl::AbortedError("");
+    entry.set_settings(version);
+    return absl::OkStatus();
+  });
   if (status.ok()) node.directory->DiscardSettings(listing.settings->version);
   if (absl::IsAborted(status) || absl::IsNotFound(status)) node.directory->DiscardSettings(version);
   return status;
@@ -53,8 +49,7 @@ absl::Status Revise(Node& node, const Listing& listing, Errand& errand, bool bui
     KNN_RETURN_IF_ERROR(turn.Pause(absl::UnavailableError("an earlier change of the settings has not ended")));
   }
   for (absl::Status status = absl::AbortedError(""); absl::IsAborted(status);) {
-    Patience patience(errand);
-    KNN_RETURN_IF_ERROR(patience.Retry([&] { return node.directory->Refresh(patience.Left()); }).status());
+    KNN_RETURN_IF_ERROR(node.directory->Latest(errand).status());
     KNN_ASSIGN_OR_RETURN(const std::shared_ptr<const Listing> now, node.Renew(listing));
     KNN_ASSIGN_OR_RETURN(const std::optional<wire::Settings> next, plan(*now));
     status = next ? Publish(node, *now, *next, errand) : absl::OkStatus();

@@ -13,7 +13,7 @@ namespace knn::cluster {
 class Steward {
  public:
   // The node must outlive the steward.
-  Steward(Node* node, std::function<bool()> is_stopping) : node_(*node), is_stopping_(std::move(is_stopping)) {}
+  Steward(Node* node, IsCancelled is_stopping) : node_(*node), is_stopping_(std::move(is_stopping)) {}
 
   // Does what is due. What fails is due again next time.
   void Round();
@@ -34,7 +34,7 @@ class Steward {
   bool IsAbandoned(const View& view, const std::string& uid, const wire::Entry& entry, Notes& notes) const;
 
   Node& node_;
-  const std::function<bool()> is_stopping_;
+  const IsCancelled is_stopping_;
   std::map<std::string, Notes> notes_;  // By uid.
 };
 
