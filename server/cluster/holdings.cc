@@ -86,31 +86,41 @@ absl::StatusOr<std::vector<ReplicaName>> Holdings::Stored() const {
   return names;
 }
 
+std::vector<Holdings::Key> Holdings::Missing(const View& view) const {
+  std::vector<Key> missing;
+  for (const auto& [uid, listing] : view.by_uid) {
+    for (uint32_t shard = 0; shard < listing->shard_count(); ++shard) {
+      if (IsWanted(view, {uid, shard}) && !Find(uid, shard)) missing.emplace_back(uid, shard);
+    }
+  }
+  return missing;
+}
+
 absl::Status Holdings::StartWanted(const View& view) {
+  const std::vector<Key> missing = Missing(view);
+  if (missing.empty()) return absl::OkStatus();
   KNN_ASSIGN_OR_RETURN(std::vector<ReplicaName> stored, Stored());
   std::ranges::sort(stored, std::greater(), &ReplicaName::generation);
   std::multimap<Key, ReplicaName> generations;
   for (ReplicaName& name : stored) generations.emplace(Key(name.uid, name.shard), name);
-  for (const auto& [uid, listing] : view.by_uid) {
-    for (uint32_t shard = 0; shard < listing->shard_count(); ++shard) {
-      const Key key(uid, shard);
-      if (!IsWanted(view, key) || Find(uid, shard)) continue;
-      auto [own, end] = generations.equal_range(key);
-      const ReplicaName name =
-          own == end ? ReplicaName{.collection = listing->name, .shard = shard, .uid = uid} : own++->second;
-      for (; own != end; ++own) KNN_RETURN_IF_ERROR(premises_.store->Destroy(own->second.ToString()));
-      const auto ask_peer = [this, key](uint64_t position, const Errand& errand) -> absl::StatusOr<OpenExport> {
-        const std::shared_ptr<const Listing> now = directory_.view()->FindUid(key.first);
-        if (!now) return absl::UnavailableError("the collection has been deleted");
-        wire::Target target;
-        target.set_shard(key.second);
-        target.set_position(position);
-        return ask_peer_(*now, target, errand);
-      };
-      auto replica = std::make_shared<Replica>(&nats_, premises_, name, ask_peer);
-      const std::lock_guard lock(mutex_);
-      replicas_[key] = std::move(replica);
-    }
+
+  for (const Key& key : missing) {
+    const auto& [uid, shard] = key;
+    auto [own, end] = generations.equal_range(key);
+    const ReplicaName name =
+        own == end ? ReplicaName{.collection = view.FindUid(uid)->name, .shard = shard, .uid = uid} : own++->second;
+    for (; own != end; ++own) KNN_RETURN_IF_ERROR(premises_.store->Destroy(own->second.ToString()));
+    const auto ask_peer = [this, key](uint64_t position, const Errand& errand) -> absl::StatusOr<OpenExport> {
+      const std::shared_ptr<const Listing> now = directory_.view()->FindUid(key.first);
+      if (!now) return absl::UnavailableError("the collection has been deleted");
+      wire::Target target;
+      target.set_shard(key.second);
+      target.set_position(position);
+      return ask_peer_(*now, target, errand);
+    };
+    auto replica = std::make_shared<Replica>(&nats_, premises_, name, ask_peer);
+    const std::lock_guard lock(mutex_);
+    replicas_[key] = std::move(replica);
   }
   return absl::OkStatus();
 }
@@ -125,17 +135,22 @@ absl::Status Holdings::DestroyUnwanted(const View& view) {
     });
   }
   for (const std::shared_ptr<Replica>& replica : unwanted) replica->Close();
-  if (!std::exchange(unwanted, {}).empty()) ReleaseFreeMemory();
+  if (!std::exchange(unwanted, {}).empty()) {
+    ReleaseFreeMemory();
+    may_have_strays_ = true;
+  }
+  if (!may_have_strays_) return absl::OkStatus();
   KNN_ASSIGN_OR_RETURN(const std::vector<ReplicaName> stored, Stored());
   for (const ReplicaName& name : stored) {
     if (!IsWanted(view, {name.uid, name.shard})) KNN_RETURN_IF_ERROR(premises_.store->Destroy(name.ToString()));
   }
+  may_have_strays_ = false;
   return absl::OkStatus();
 }
 
 void Holdings::SpreadSettings(const Errand& errand) {
   const std::shared_ptr<const View> view = directory_.view();
-  for (const auto& [uid, listing] : view->by_name) {
+  for (const auto& [name, listing] : view->by_name) {
     for (uint32_t shard = 0; shard < listing->shard_count(); ++shard) {
       const std::shared_ptr<Replica> replica = Find(listing->uid, shard);
       if (replica && !replica->Propose(*listing->settings, errand).ok()) return;
@@ -193,13 +208,8 @@ absl::Status Holdings::Answer(const wire::AskRequest& request, wire::AskResponse
   KNN_ASSIGN_OR_RETURN(const std::shared_ptr<Replica> replica, Prepare(request.target(), errand));
   KNN_ASSIGN_OR_RETURN(Replica::Held held, replica->Reach(request.target(), errand));
   if (request.has_write()) {
-    // What is in the log has to be applied, so this is the only place to refuse it for its size.
-    if (request.write().has_upsert() || request.write().has_update()) {
-      KNN_RETURN_IF_ERROR(
-          held.collection->Admit(Decode(held.state->snapshot.space().shared_schema(), request.write())));
-    }
     uint64_t position = 0;
-    KNN_ASSIGN_OR_RETURN(*response.mutable_receipt(), replica->Propose(request.write(), errand, position));
+    KNN_ASSIGN_OR_RETURN(*response.mutable_receipt(), replica->Propose(held, request.write(), errand, position));
     response.set_position(position);
     return absl::OkStatus();
   }

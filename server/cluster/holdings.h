@@ -50,15 +50,17 @@ class Holdings {
   absl::Status DestroyUnwanted(const View& view);
   absl::StatusOr<std::vector<ReplicaName>> Stored() const;
   bool IsWanted(const View& view, const Key& key) const;
+  std::vector<Key> Missing(const View& view) const;
 
   Nats& nats_;
   Directory& directory_;
   const Premises premises_;
   const AskPeer ask_peer_;
 
-  std::mutex reconcile_mutex_;  // Guards the next three, and is held to change replicas_.
+  std::mutex reconcile_mutex_;  // Guards the next four, and is held to change replicas_.
   uint64_t started_at_ = 0;     // The positions of the catalogue that each half was last done for.
   std::atomic<uint64_t> destroyed_at_ = 0;
+  bool may_have_strays_ = true;  // Databases that no replica has.
   bool is_closed_ = false;
 
   mutable std::mutex mutex_;  // Guards replicas_.

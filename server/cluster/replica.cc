@@ -6,6 +6,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "core/data/status.h"
+#include "server/cluster/records.h"
 
 namespace knn::cluster {
 namespace {
@@ -101,13 +102,18 @@ absl::StatusOr<uint64_t> Replica::Append(wire::Record& record, const Errand& err
   return absl::IsUnavailable(position.status()) ? absl::AbortedError(position.status().message()) : position;
 }
 
-absl::StatusOr<store::v1::Receipt> Replica::Propose(const wire::Write& write, const Errand& errand,
+absl::StatusOr<store::v1::Receipt> Replica::Propose(const Held& held, const wire::Write& write, const Errand& errand,
                                                     uint64_t& position) {
+  const std::shared_ptr<const Schema>& schema = held.state->snapshot.space().shared_schema();
+  Proposal proposal{.decoded = Decode(schema, write), .schema = schema};
+  // What is in the log has to be applied, so this is the only place to refuse it for its size.
+  if (write.has_upsert() || write.has_update()) KNN_RETURN_IF_ERROR(held.collection->Admit(*proposal.decoded));
+
   wire::Record record;
   record.set_proposal(RandomNumber());
   *record.mutable_write() = write;
   std::unique_lock lock(mutex_);
-  const Outcome& outcome = proposals_[record.proposal()];
+  const auto& outcome = proposals_.emplace(record.proposal(), std::move(proposal)).first->second.outcome;
   lock.unlock();
   const absl::Cleanup forget = [&] {
     lock.lock();

@@ -35,8 +35,10 @@ class Replica {
 
   // Waits until it has come as far as `target` says.
   absl::StatusOr<Held> Reach(const wire::Target& target, const Errand& errand);
-  // Appends the write to the log, and returns what applying it gave. `position` is where it went.
-  absl::StatusOr<store::v1::Receipt> Propose(const wire::Write& write, const Errand& errand, uint64_t& position);
+  // Appends the write to the log, if there is room for it in what Reach gave, and returns what applying it gave.
+  // `position` is where it went.
+  absl::StatusOr<store::v1::Receipt> Propose(const Held& held, const wire::Write& write, const Errand& errand,
+                                             uint64_t& position);
   // Appends the settings to the log, unless it has them or has just done so.
   absl::Status Propose(const Settings& settings, const Errand& errand);
 
@@ -49,7 +51,13 @@ class Replica {
   void Tick(uint64_t oldest_settings);
 
  private:
-  using Outcome = std::optional<absl::StatusOr<store::v1::Receipt>>;
+  // A write that this node has appended.
+  struct Proposal {
+    // What it was decoded to, unless that has been used, and under which schema.
+    std::optional<Write> decoded;
+    std::shared_ptr<const Schema> schema;
+    std::optional<absl::StatusOr<store::v1::Receipt>> outcome = std::nullopt;
+  };
   struct Logged {
     store::v1::LogPlace place;
     wire::Record record;
@@ -62,6 +70,7 @@ class Replica {
   absl::Status Replace(absl::FunctionRef<absl::Status(Ledger&)> fill);
   absl::Status Apply(const std::vector<Sealed>& records);
   absl::Status ApplyWrites(std::span<const Logged> writes);
+  Write WriteOf(const wire::Record& record, const std::shared_ptr<const Schema>& schema);
   absl::Status ApplySettings(const Logged& logged);
   void Note(const absl::Status& status, std::optional<uint64_t> head);
 
@@ -84,7 +93,7 @@ class Replica {
   std::shared_ptr<Collection> collection_;
   // From before the last change of settings, for queries whose other shards have yet to make it.
   std::shared_ptr<const State> earlier_;
-  std::map<uint64_t, Outcome> proposals_;
+  std::map<uint64_t, Proposal> proposals_;
   std::pair<uint64_t, Clock::time_point> settings_proposed_;
   absl::Status failure_;
   bool is_stopped_ = false;

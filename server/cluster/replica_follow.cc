@@ -152,18 +152,29 @@ absl::Status Replica::ApplyWrites(std::span<const Logged> writes) {
   std::vector<uint64_t> proposals;
   for (const Logged& logged : writes) {
     if (!logged.record.has_write()) continue;
-    decoded.push_back(Decode(schema, logged.record.write()));
+    decoded.push_back(WriteOf(logged.record, schema));
     proposals.push_back(logged.record.proposal());
   }
   KNN_ASSIGN_OR_RETURN(auto outcomes, held->Follow(std::move(decoded), writes.back().place, own_errand_.is_cancelled));
   {
     const std::lock_guard lock(mutex_);
     for (size_t i = 0; i < proposals.size(); ++i) {
-      if (const auto own = proposals_.find(proposals[i]); own != proposals_.end()) own->second = std::move(outcomes[i]);
+      if (const auto own = proposals_.find(proposals[i]); own != proposals_.end())
+        own->second.outcome = std::move(outcomes[i]);
     }
   }
   changed_.notify_all();
   return absl::OkStatus();
+}
+
+Write Replica::WriteOf(const wire::Record& record, const std::shared_ptr<const Schema>& schema) {
+  {
+    const std::lock_guard lock(mutex_);
+    const auto own = proposals_.find(record.proposal());
+    if (own != proposals_.end() && own->second.decoded && own->second.schema == schema)
+      return *std::exchange(own->second.decoded, std::nullopt);
+  }
+  return Decode(schema, record.write());
 }
 
 absl::Status Replica::ApplySettings(const Logged& logged) {
