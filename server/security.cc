@@ -9,18 +9,15 @@
 #include <fstream>
 #include <sstream>
 #include <system_error>
-#include <type_traits>
 #include <vector>
 
 #include "core/data/status.h"
+#include "server/owned.h"
 
 namespace knn {
 namespace {
 
 using TlsOptions = grpc::SslServerCredentialsOptions;
-
-template <typename T, auto kFree>
-using Owned = std::unique_ptr<T, std::integral_constant<decltype(kFree), kFree>>;
 
 Owned<BIO, BIO_free> StreamOf(const std::string& pem) {
   return Owned<BIO, BIO_free>(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())));

@@ -43,4 +43,8 @@ absl::Status CheckLshMemory(size_t hashes, size_t tables, size_t points, size_t 
                     limits::kLshBytes);
 }
 
+absl::Status CheckIndexSize(const v1::Index& index, size_t points) {
+  return index.has_lsh() ? CheckLshMemory(index.lsh().hashes(), index.lsh().tables(), points, 0) : absl::OkStatus();
+}
+
 }  // namespace knn

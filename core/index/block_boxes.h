@@ -15,7 +15,6 @@ class BlockBoxes {
   // The rows have kAxes parts, and are in `order`. Each may be off by its error.
   BlockBoxes(const Matrix& rows, std::span<const float> errors, std::span<const uint32_t> order);
 
-  size_t stretch_count() const { return boxes_.size() / kStretchValues; }
   size_t bytes() const { return BytesOf(boxes_); }
 
   // Readies `probe` for a query's parts, which must outlive it and may be off by `error`.

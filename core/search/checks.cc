@@ -55,9 +55,7 @@ absl::Status CheckCategories(const Schema& schema, const Rows& rows) {
 }
 
 absl::Status CheckLimits(const Snapshot& snapshot, const Schema& schema) {
-  if (const v1::Index& index = schema.spec().index(); index.has_lsh()) {
-    KNN_RETURN_IF_ERROR(CheckLshMemory(index.lsh().hashes(), index.lsh().tables(), snapshot.count(), 0));
-  }
+  KNN_RETURN_IF_ERROR(CheckIndexSize(schema.spec().index(), snapshot.count()));
   // Reading the dictionaries is quick, and nearly always enough.
   if (CheckCategories(snapshot, schema, /*live_only=*/false).ok()) return absl::OkStatus();
   return CheckCategories(snapshot, schema, /*live_only=*/true);

@@ -2,16 +2,16 @@
 
 #include <google/protobuf/io/coded_stream.h>
 #include <nats/nats.h>
-#include <zlib.h>
 
-#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "core/data/checksum.h"
 #include "core/data/status.h"
 #include "knn/v1/limits.h"
+#include "server/owned.h"
 
 namespace knn::cluster {
 namespace {
@@ -21,8 +21,6 @@ constexpr size_t kChecksumBytes = 4;
 constexpr size_t kHeaderBytes = 1024;
 constexpr const char* kHeartbeats = "knn.nodes";
 
-template <typename T, auto kFree>
-using Owned = std::unique_ptr<T, std::integral_constant<decltype(kFree), kFree>>;
 using Message = Owned<natsMsg, natsMsg_Destroy>;
 using StreamInfo = Owned<jsStreamInfo, jsStreamInfo_Destroy>;
 using Listener = std::function<void(natsMsg*)>;
@@ -30,10 +28,7 @@ using Listener = std::function<void(natsMsg*)>;
 std::string SubjectOf(const std::string& log) { return "knn.log." + log; }
 std::string EchoOf(const std::string& log) { return "knn.committed." + log; }
 
-uint32_t ChecksumOf(const std::string& log, std::string_view body) {
-  const uLong seed = crc32_z(0, reinterpret_cast<const Bytef*>(log.data()), log.size());
-  return crc32_z(seed, reinterpret_cast<const Bytef*>(body.data()), body.size());
-}
+uint32_t ChecksumOf(const std::string& log, std::string_view body) { return Crc32(body, Crc32(log)); }
 
 std::string_view DataOf(natsMsg* message) {
   return {natsMsg_GetData(message), static_cast<size_t>(natsMsg_GetDataLength(message))};

@@ -4,12 +4,12 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
-#include <mutex>
 #include <utility>
 
 #include "core/data/status.h"
 #include "knn/peer/v1/peer_service.grpc.pb.h"
 #include "server/call_seats.h"
+#include "server/caller_watch.h"
 #include "server/cluster/holdings.h"
 #include "server/endpoint.h"
 #include "server/grpc_edge.h"
@@ -76,11 +76,8 @@ class Listener final : public PeerServer, public wire::PeerService::Service {
   grpc::Status Serve(grpc::ServerContext& context, absl::FunctionRef<absl::Status(const Errand&)> handle) const {
     if (const absl::Status key = keys_.Check("", HeaderOf(context, "authorization")); !key.ok()) return ToGrpc(key);
     const Serving serving;
-    std::mutex asking;
-    return ToGrpc(handle(Errand::Until(context.deadline(), [&] {
-      const std::lock_guard lock(asking);
-      return context.IsCancelled();
-    })));
+    CallerWatch caller(&context, Clock::now());
+    return ToGrpc(handle(Errand::Until(context.deadline(), [&] { return caller.HasGivenUp(); })));
   }
 
   const ApiKeys keys_;

@@ -7,6 +7,7 @@
 
 #include "core/data/status.h"
 #include "knn/peer/v1/peer_service.grpc.pb.h"
+#include "knn/v1/channel.h"
 
 namespace knn::cluster {
 namespace {
@@ -113,20 +114,9 @@ std::shared_ptr<grpc::Channel> Peers::ChannelTo(const std::string& address) {
   const std::lock_guard lock(mutex_);
   std::shared_ptr<grpc::Channel>& channel = channels_[address];
   if (channel) return channel;
-  grpc::ChannelArguments arguments;
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 250);
-  // Despite its name, this is how long one attempt to connect may take.
-  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 2000);
+  grpc::ChannelArguments arguments = ChannelSettings(/*connecting=*/2s);
+  PingWhenSilent(/*silence=*/1s, /*limit=*/2s, arguments);
   arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 1000);
-  // A call on a node that has been cut off ends in three seconds.
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 1000);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 2000);
-  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  arguments.SetMaxReceiveMessageSize(-1);
   return channel = grpc::CreateCustomChannel(address, credentials_, arguments);
 }
 

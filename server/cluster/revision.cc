@@ -154,9 +154,8 @@ absl::Status Alter(Node& node, const Listing& listing, const v1::UpdateCollectio
         KNN_ASSIGN_OR_RETURN(const std::shared_ptr<const Schema> schema,
                              SchemaAfter(*settings.schema, settings.fit(), largest > 0, request));
         KNN_RETURN_IF_ERROR(CheckTakesAllValues(*settings.schema, *schema));
-        if (const v1::Index& index = schema->spec().index(); index.has_lsh()) {
-          KNN_RETURN_IF_ERROR(Unsuited(CheckLshMemory(index.lsh().hashes(), index.lsh().tables(), largest, 0)));
-        }
+        KNN_RETURN_IF_ERROR(Unsuited(CheckIndexSize(schema->spec().index(), largest)));
+
         FitPlan plan =
             PlanFit(*settings.schema, *schema, settings.fit(), FreezeOf(request), settings.Lacks(SequencesOf(shards)));
         wire::Settings next = settings.message;

@@ -1,11 +1,10 @@
 #include "server/cluster/view.h"
 
-#include <zlib.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "core/collection/names.h"
+#include "core/data/checksum.h"
 #include "core/data/status.h"
 #include "core/features/fit.h"
 
@@ -30,8 +29,7 @@ bool Settings::Lacks(std::span<const uint64_t> sequences) const {
 
 uint32_t Listing::ShardOf(std::string_view id) const {
   // A CRC is linear, so without the multiplication ids that count upwards could favour some shards.
-  const auto mixed =
-      static_cast<uint32_t>(crc32_z(0, reinterpret_cast<const Bytef*>(id.data()), id.size()) * 0x9E3779B1);
+  const uint32_t mixed = Crc32(id) * 0x9E3779B1;
   return uint64_t{mixed} * shard_count() >> 32;
 }
 
