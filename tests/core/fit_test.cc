@@ -108,7 +108,8 @@ TEST(FitTest, ATableThatHasJustGrownLargeIsFittedBeforeItAnswers) {
   const auto fitted_after = [&](size_t count) {
     rig.Upsert(RandomRows(count, random));
     rig.Restart();
-    return rig.collection().SnapshotForQueries()->space().fit().point_count();
+    Must(rig.collection().RefitForQueries(nullptr));
+    return rig.collection().snapshot()->space().fit().point_count();
   };
   EXPECT_EQ(fitted_after(10), 10);
   EXPECT_EQ(fitted_after(1), 11);

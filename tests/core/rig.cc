@@ -64,7 +64,8 @@ size_t Rig::Delete(const std::vector<std::string>& ids) {
 
 std::vector<std::vector<Hit>> Rig::Search(const std::vector<v1::Point>& queries, const SearchOptions& options,
                                           const std::optional<v1::Filter>& filter) {
-  std::shared_ptr<const Snapshot> snapshot = collection_->SnapshotForQueries();
+  Must(collection_->RefitForQueries(nullptr));
+  std::shared_ptr<const Snapshot> snapshot = collection_->snapshot();
   if (filter) {
     snapshot = std::make_shared<Snapshot>(
         snapshot->Filtered(Filter::Read(snapshot->schema(), *filter).value(), queries.size(), options.k));

@@ -125,7 +125,8 @@ v1::SearchResponse RequireAnswers(const Snapshot& snapshot) {
 }
 
 void Examine(Collection& collection) {
-  const v1::SearchResponse found = RequireAnswers(*collection.SnapshotForQueries());
+  RequireOk(collection.RefitForQueries(nullptr), "a collection is refitted for a query");
+  const v1::SearchResponse found = RequireAnswers(*collection.snapshot());
   RequireSendable(collection.Describe(/*in_full=*/true));
   // Only a made-up count of writes can be so near its limit as to pass it. A replica has no backup of its own.
   if (collection.state()->sequence > INT64_MAX || collection.state()->is_replica()) return;

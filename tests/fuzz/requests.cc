@@ -144,7 +144,8 @@ class Session {
     if (choices_.OneIn(4)) request.set_radius(OddNumber(choices_));
     if constexpr (requires { request.weighting(); }) *request.mutable_weighting() = AnyWeighting(choices_);
     Call<Response>(request, [&](Collection& found, Response& reply) {
-      return Answer(*found.SnapshotForQueries(), request, reply, nullptr).status();
+      KNN_RETURN_IF_ERROR(found.RefitForQueries(nullptr));
+      return Answer(*found.snapshot(), request, reply, nullptr).status();
     });
   }
 

@@ -132,10 +132,23 @@ class ConcurrencyTest : public ::testing::TestWithParam<Setting> {
     return last;
   }
 
+  // The first try is given up at some point of its work.
+  static void GiveUpOnce(Random& random, absl::FunctionRef<absl::Status(const IsCancelled&)> call) {
+    std::atomic<int> polls = static_cast<int>(random() % 20);
+    const absl::Status status = call([&] { return polls.fetch_sub(1, std::memory_order_relaxed) <= 0; });
+    Must(absl::IsCancelled(status) ? call(nullptr) : status);
+  }
+
+  std::shared_ptr<const Snapshot> Refitted(Random& random) {
+    const std::shared_ptr<Collection> collection = Find();
+    GiveUpOnce(random, [&](const IsCancelled& is_cancelled) { return collection->RefitForQueries(is_cancelled); });
+    return collection->snapshot();
+  }
+
   void Read(Random& random) {
     const int writer = static_cast<int>(random() % kWriters);
     const int known = acknowledged_[writer].load(std::memory_order_relaxed);
-    const std::shared_ptr<const Snapshot> snapshot = Find()->SnapshotForQueries();
+    const std::shared_ptr<const Snapshot> snapshot = Refitted(random);
     const int last = CheckWriter(*snapshot, writer, known);
 
     Rows rows(snapshot->schema());
@@ -153,12 +166,8 @@ class ConcurrencyTest : public ::testing::TestWithParam<Setting> {
     EXPECT_EQ(std::ranges::count_if(lists[0], is_last), last > 0 ? 1 : 0) << "a search misses " << IdOf(writer, last);
   }
 
-  // The first try is given up at some point of its work.
   void Alter(const std::string& settings, Random& random) {
-    std::atomic<int> polls = static_cast<int>(random() % 20);
-    const absl::Status status =
-        Find()->Alter(Text{settings}, [&] { return polls.fetch_sub(1, std::memory_order_relaxed) <= 0; });
-    Must(absl::IsCancelled(status) ? Find()->Alter(Text{settings}) : status);
+    GiveUpOnce(random, [&](const IsCancelled& is_cancelled) { return Find()->Alter(Text{settings}, is_cancelled); });
   }
 
   void BackUp() {
