@@ -23,6 +23,7 @@ each() {
 }
 
 each clang-format-19 --dry-run --Werror -- '*.cc' '*.h'
+each python3 scripts/layers.py -- '*.cc' '*.h' ':!examples' ':!tests'
 each shellcheck --external-sources -- '*.sh' run .ci/run
 each "$tools/lint/bin/ruff" check --quiet -- '*.py'
 each "$tools/lint/bin/ruff" format --check --quiet -- '*.py'
