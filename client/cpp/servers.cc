@@ -11,6 +11,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "knn/v1/channel.h"
 
 namespace knn::client {
 namespace {
@@ -18,26 +19,14 @@ namespace {
 constexpr std::chrono::milliseconds kWatchPeriod(500);
 
 std::shared_ptr<grpc::Channel> Connect(const std::string& address, const Options& options, bool one_of_several) {
-  grpc::ChannelArguments arguments;
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  using std::chrono::seconds;
+  grpc::ChannelArguments arguments = ChannelSettings(/*connecting=*/seconds(one_of_several ? 3 : 5));
+  // A silent server is given up on only if there is another to go to.
+  if (one_of_several) PingWhenSilent(/*silence=*/seconds(2), /*limit=*/seconds(3), arguments);
   // A new client must not inherit the back-off of an older one.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 250);
-  // Despite its name, this is how long one attempt to connect may take.
-  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, one_of_several ? 3000 : 5000);
-  // With another server to go to, one that is silent is given up on. Pings tell it from one that is only busy.
-  if (one_of_several) {
-    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 2000);
-    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 3000);
-    arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  }
   // Room for the token of a write to every shard.
   arguments.SetInt(GRPC_ARG_MAX_METADATA_SIZE, 65'536);
-  // The size of a reply depends on ids and labels that the client has not seen yet.
-  arguments.SetMaxReceiveMessageSize(-1);
   const std::optional<Tls>& tls = options.tls;
   return grpc::CreateCustomChannel(
       address,

@@ -127,10 +127,7 @@ absl::StatusOr<BackupContents> BackupContents::Open(ByteSource source) {
   KNN_RETURN_IF_ERROR(Unsound("spec", spec.status()));
   schema = std::make_shared<const Schema>(*std::move(spec));
   // CheckLimits would find this only once the tables were built.
-  if (const v1::Index& index = schema->spec().index(); index.has_lsh()) {
-    KNN_RETURN_IF_ERROR(
-        Unsound("index", CheckLshMemory(index.lsh().hashes(), index.lsh().tables(), head.point_count(), 0)));
-  }
+  KNN_RETURN_IF_ERROR(Unsound("index", CheckIndexSize(schema->spec().index(), head.point_count())));
   KNN_RETURN_IF_ERROR(reader.Read(fit));
   KNN_RETURN_IF_ERROR(Unsound("fit", CheckFit(schema, fit, head.progress().sequence())));
   return contents;

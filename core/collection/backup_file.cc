@@ -1,10 +1,10 @@
 #include "core/collection/backup_file.h"
 
 #include <google/protobuf/io/coded_stream.h>
-#include <zlib.h>
 
 #include <array>
 
+#include "core/data/checksum.h"
 #include "core/data/status.h"
 
 namespace knn {
@@ -25,12 +25,6 @@ uint32_t PopWord(std::string& bytes) {
   google::protobuf::io::CodedInputStream::ReadLittleEndian32FromArray(reinterpret_cast<uint8_t*>(&bytes[at]), &word);
   bytes.resize(at);
   return word;
-}
-
-// One sum runs through the file, so a record passes only in its own place. It leaves out the stored checksums, as a CRC
-// that takes in its own value forgets all that came before.
-uint32_t Extend(uint32_t checksum, std::string_view bytes) {
-  return crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
 absl::Status CheckRecordSize(size_t size) {
@@ -56,8 +50,10 @@ absl::Status BackupWriter::Write(const google::protobuf::MessageLite& record) {
   return status;
 }
 
+// One sum runs through the file, so a record passes only in its own place. It leaves out the stored checksums, as a CRC
+// that takes in its own value forgets all that came before.
 void BackupWriter::Seal(size_t begin) {
-  checksum_ = Extend(checksum_, std::string_view(pending_).substr(begin));
+  checksum_ = Crc32(std::string_view(pending_).substr(begin), checksum_);
   AppendWord(checksum_, pending_);
 }
 
@@ -110,7 +106,7 @@ absl::Status BackupReader::TakeSealed(size_t size) {
   KNN_RETURN_IF_ERROR(Take(sealed_size - block_.size()));
   if (block_.size() < sealed_size) return Invalid("the backup is cut off after {} bytes", offset_);
   const uint32_t stored = PopWord(block_);
-  checksum_ = Extend(checksum_, block_);
+  checksum_ = Crc32(block_, checksum_);
   if (stored == checksum_) return absl::OkStatus();
   return Invalid("the backup is damaged: bytes {} to {} do not match their checksum", offset_ - sealed_size,
                  offset_ - 1);
