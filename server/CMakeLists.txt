@@ -6,7 +6,7 @@ pkg_check_modules(KNN_NATS REQUIRED IMPORTED_TARGET libnats)
 find_library(GRPC_REFLECTION_LIBRARY grpc++_reflection REQUIRED)
 
 # Requests to replies, with no transport.
-set(answers answers.cc neighbor_messages.cc pages.cc question.cc)
+set(answers answers.cc appetite.cc learning_calls.cc loan.cc neighbor_messages.cc pages.cc question.cc single_server.cc)
 add_library(knn_answers STATIC ${answers})
 target_link_libraries(knn_answers PUBLIC knn_learn knn_collection)
 

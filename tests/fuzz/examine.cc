@@ -10,6 +10,7 @@
 #include "core/learn/toolbox.h"
 #include "server/answers.h"
 #include "server/pages.h"
+#include "server/single_server.h"
 #include "tests/fuzz/samples.h"
 
 namespace knn::fuzz {
@@ -35,12 +36,13 @@ void RequireNumbers(const google::protobuf::RepeatedField<double>& values, std::
 }  // namespace
 
 void Site::Restart(absl::FunctionRef<void()> while_closed) {
-  catalog_.reset();
+  backend_.reset();
   while_closed();
   const CollectionOptions options{.seal_rows = 16, .small_cells = 200, .background = false, .memory = &memory_};
   auto opened = Catalog::Open(&store_, options, &observer_);
   RequireOk(opened.status(), "the catalogue opens");
-  catalog_ = *std::move(opened);
+  catalog_ = opened->get();
+  backend_ = MakeSingleServer(*std::move(opened), &memory_);
 }
 
 void Site::Fill(Choices& choices) {

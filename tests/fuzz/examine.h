@@ -8,16 +8,20 @@
 #include "core/collection/catalog.h"
 #include "core/store/memory_store.h"
 #include "knn/v1/query_service.pb.h"
+#include "server/backend.h"
 #include "tests/fuzz/fuzzer.h"
 
 namespace knn::fuzz {
 
-// A catalogue in memory that builds only when told to, and does so with few points.
+// A single server in memory that builds only when told to, and does so with few points.
 class Site {
  public:
   Site() { Restart(); }
 
+  Backend& backend() { return *backend_; }
+  // The same collections, from the inside.
   Catalog& catalog() { return *catalog_; }
+  MemoryBudget& memory() { return memory_; }
   MemoryStore& store() { return store_; }
   // Runs `while_closed` in between.
   void Restart(absl::FunctionRef<void()> while_closed = [] {});
@@ -29,7 +33,8 @@ class Site {
   MemoryBudget memory_{size_t{2} << 30, [] { return size_t{0}; }};
   MemoryStore store_;
   Observer observer_;
-  std::unique_ptr<Catalog> catalog_;
+  std::unique_ptr<Backend> backend_;
+  Catalog* catalog_ = nullptr;  // The backend owns it.
 };
 
 void RequireOk(const absl::Status& status, std::string_view what);

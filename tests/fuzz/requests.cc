@@ -6,9 +6,8 @@
 
 #include "core/data/status.h"
 #include "core/learn/toolbox.h"
-#include "core/parallel/cancellation.h"
 #include "server/answers.h"
-#include "server/pages.h"
+#include "server/learning_calls.h"
 #include "tests/fuzz/bend.h"
 #include "tests/fuzz/examine.h"
 #include "tests/fuzz/samples.h"
@@ -61,36 +60,35 @@ class Session {
 
   // `handle(collection, response)` returns a status. A call that fails must leave the points as they were.
   template <typename Response, typename Request, typename Handle>
-  void Call(Request& request, Handle handle) {
+  void Send(Request& request, Handle handle) {
     Prepare(request);
-    const auto found = catalog().Find(name_);
+    const auto found = site_.backend().Find(name_, call_);
     if (!found.ok()) return RequireWellWorded(found.status());
-    const uint64_t sequence = (*found)->state()->sequence;
+    const auto sequence = [&] { return catalog().Find(name_).value()->state()->sequence; };
+    const uint64_t before = sequence();
     Response response;
     const absl::Status status = handle(**found, response);
     RequireWellWorded(status);
     if (status.ok()) return RequireSendable(response);
-    Require(!absl::IsDataLoss(status) && (*found)->state()->sequence == sequence, "a refused call changes nothing");
+    Require(!absl::IsDataLoss(status) && sequence() == before, "a refused call changes nothing");
   }
 
-  // `work(collection, job)` returns a result.
+  // `work(subject, job)` returns a result.
   template <typename Request, typename Work>
   void Learn(Request& request, Work work) {
-    using Result = typename std::invoke_result_t<Work, Collection&, const Job&>::value_type;
-    const size_t most_polls = choices_.OneIn(8) ? choices_.Below(16) : kMostPolls;
-    size_t polls = 0;
-    const IsCancelled is_cancelled = [&] { return ++polls > most_polls; };
-    Call<Result>(request, [&](Collection& found, Result& reply) -> absl::Status {
-      // These measure with the fit, which the service first brings up to date.
-      if constexpr (std::is_same_v<Result, v1::Resampling> || std::is_same_v<Result, v1::Diagnosis> ||
-                    std::is_same_v<Result, v1::PredictedLabels>) {
-        if (found.state()->has_stale_fit()) KNN_RETURN_IF_ERROR(found.Wait());
-      }
-      absl::StatusOr<Result> result = absl::CancelledError("the call was cancelled");
-      RunUnlessCancelled(is_cancelled, [&] { result = work(found, Job(nullptr, is_cancelled)); });
-      KNN_ASSIGN_OR_RETURN(reply, std::move(result));
-      return absl::OkStatus();
+    using Result = typename std::invoke_result_t<Work, const Subject&, const Job&>::value_type;
+    std::string_view method = Request::descriptor()->name();
+    method.remove_suffix(std::string_view("Request").size());
+    polls_left_ = choices_.OneIn(8) ? choices_.Below(16) : kMostPolls;
+    Send<Result>(request, [&](Served& found, Result& reply) {
+      const auto study = [&](const Subject& subject, const Job& job) -> absl::Status {
+        KNN_ASSIGN_OR_RETURN(reply, work(subject, job));
+        return absl::OkStatus();
+      };
+      return knn::Learn(
+          method, found, call_, site_.memory(), [](const std::string& /*stage*/, double /*done*/) {}, study);
     });
+    polls_left_ = SIZE_MAX;
   }
 
   void Create() {
@@ -103,8 +101,7 @@ class Session {
     request.set_collection(name_);
     Prepare(request);
     const auto created =
-        request.has_fit() ? catalog().Create(request.collection(), Seed{.spec = request.spec(), .fit = request.fit()})
-                          : catalog().Create(request.collection(), request.spec());
+        site_.backend().Create(request.collection(), {.spec = request.spec(), .fit = request.fit()}, call_);
     RequireWellWorded(created.status());
   }
 
@@ -113,8 +110,7 @@ class Session {
     const size_t count = choices_.OneIn(64) ? 1100 : choices_.Among<size_t>({12, 1, 2, 5, 20, 33, 40, 70});
     v1::UpsertPointsRequest request = AnyUpsert(Spec(), count, choices_);
     if (choices_.OneIn(4)) request.set_request_id(AnyId(choices_));
-    Call<v1::UpsertPointsResponse>(request,
-                                   [&](Collection& found, auto& reply) { return found.Upsert(request, reply); });
+    Send<v1::UpsertPointsResponse>(request, [&](Served& found, auto& reply) { return found.Upsert(request, reply); });
   }
 
   void Change() {
@@ -124,14 +120,13 @@ class Session {
       update.set_id(AnyId(choices_));
       update.set_label(choices_.Among({"a", "z"}));
       if (choices_.OneIn(2)) (*update.mutable_attributes())["n"].set_number(OddNumber(choices_));
-      return Call<v1::UpdatePointsResponse>(
-          request, [&](Collection& found, auto& reply) { return found.Update(request, reply); });
+      return Send<v1::UpdatePointsResponse>(request,
+                                            [&](Served& found, auto& reply) { return found.Update(request, reply); });
     }
     v1::DeletePointsRequest request;
     for (size_t i = choices_.Below(4); i > 0; --i) request.add_ids(AnyId(choices_));
     if (request.ids().empty()) *request.mutable_filter() = AnyFilter(Spec(), choices_);
-    Call<v1::DeletePointsResponse>(request,
-                                   [&](Collection& found, auto& reply) { return found.Delete(request, reply); });
+    Send<v1::DeletePointsResponse>(request, [&](Served& found, auto& reply) { return found.Delete(request, reply); });
   }
 
   template <typename Request, typename Response>
@@ -143,9 +138,9 @@ class Session {
     if (choices_.OneIn(3)) *request.mutable_filter() = AnyFilter(spec, choices_);
     if (choices_.OneIn(4)) request.set_radius(OddNumber(choices_));
     if constexpr (requires { request.weighting(); }) *request.mutable_weighting() = AnyWeighting(choices_);
-    Call<Response>(request, [&](Collection& found, Response& reply) {
-      KNN_RETURN_IF_ERROR(found.RefitForQueries(nullptr));
-      return Answer(*found.snapshot(), request, reply, nullptr).status();
+    Send<Response>(request, [&](Served& found, Response& reply) {
+      KNN_RETURN_IF_ERROR(found.RefitForQueries());
+      return Answer(found, request, reply, call_.is_cancelled).status();
     });
   }
 
@@ -159,15 +154,15 @@ class Session {
     if (choices_.OneIn(2)) {
       v1::GetPointsRequest request;
       request.add_ids(AnyId(choices_));
-      return Call<v1::GetPointsResponse>(
-          request, [&](Collection& found, auto& reply) { return GetPoints(*found.snapshot(), request, reply); });
+      return Send<v1::GetPointsResponse>(request,
+                                         [&](Served& found, auto& reply) { return found.Get(request, reply); });
     }
     v1::ListPointsRequest request;
     request.set_page_size(choices_.Below(8));
     request.set_page_token(page_token_);
     if (choices_.OneIn(2)) *request.mutable_filter() = AnyFilter(Spec(), choices_);
-    Call<v1::ListPointsResponse>(request, [&](Collection& found, auto& reply) {
-      absl::Status status = ListPoints(*found.snapshot(), request, reply);
+    Send<v1::ListPointsResponse>(request, [&](Served& found, auto& reply) {
+      absl::Status status = found.List(request, reply);
       page_token_ = reply.next_page_token();
       return status;
     });
@@ -186,9 +181,9 @@ class Session {
       if (spec.has_table()) (*request.mutable_column_weights())[spec.table().columns(0).name()] = weight;
       for (size_t i = 0; i < spec.vector().dimensions(); ++i) request.add_vector_weights(i % 2 == 0 ? weight : 1);
     }
-    Call<v1::Collection>(request, [&](Collection& found, v1::Collection& reply) {
+    Send<v1::Collection>(request, [&](Served& found, v1::Collection& reply) {
       absl::Status status = found.Alter(request);
-      reply = catalog().Describe(found);
+      reply = found.Describe().value();
       return status;
     });
   }
@@ -203,11 +198,11 @@ class Session {
   void Manage() {
     switch (choices_.Below(8)) {
       case 0:
-        return RequireWellWorded(catalog().Drop(name_));
+        return RequireWellWorded(site_.backend().Drop(name_, call_));
       case 1:
-        return RequireWellWorded(catalog().SetAlias(choices_.Among({"b", "c", "", "a@"}), name_));
+        return RequireWellWorded(site_.backend().SetAlias(choices_.Among({"b", "c", "", "a@"}), name_, call_));
       case 2:
-        return RequireWellWorded(catalog().DeleteAlias(name_));
+        return RequireWellWorded(site_.backend().DeleteAlias(name_, call_));
       case 3:
       case 4:
         return Restart();
@@ -251,13 +246,14 @@ class Session {
       *request.mutable_validation() = AnyValidation();
       if (choices_.OneIn(2)) request.add_ks(1 + choices_.Below(8));
       if (!choices_.OneIn(4)) *request.add_metrics() = AnyMetric(Spec(), choices_);
-      return Learn(request, [&](Collection& found, const Job& job) { return Tune(*found.snapshot(), request, job); });
+      return Learn(request,
+                   [&](const Subject& found, const Job& job) { return Tune(found.state.snapshot, request, job); });
     }
     v1::EvaluateRequest request;
     *request.mutable_validation() = AnyValidation();
     *request.mutable_settings()->mutable_weighting() = AnyWeighting(choices_);
     if (choices_.OneIn(4)) *request.add_projection() = AnyStep();
-    Learn(request, [&](Collection& found, const Job& job) { return Evaluate(*found.snapshot(), request, job); });
+    Learn(request, [&](const Subject& found, const Job& job) { return Evaluate(found.state.snapshot, request, job); });
   }
 
   template <typename Request>
@@ -265,18 +261,9 @@ class Session {
     Request request;
     if constexpr (requires { request.k(); }) request.set_k(1 + choices_.Below(3));
     if constexpr (requires { request.method(); }) request.set_method(static_cast<v1::BalanceMethod>(choices_.Below(3)));
-    Learn(request, [&](Collection& found, const Job& job) -> absl::StatusOr<v1::Resampling> {
-      const std::shared_ptr<const State> state = found.state();
-      KNN_ASSIGN_OR_RETURN(Resampled made, Resample(state->snapshot, request, job));
-      Seed seed{.spec = std::move(made.spec),
-                .fit = state->snapshot.space().fit(),
-                .points = std::move(made.points),
-                .next_id = state->next_id};
-      absl::Status created;
-      RunUnlessCancelled(nullptr, [&] { created = catalog().Create("b", std::move(seed)).status(); });
-      KNN_RETURN_IF_ERROR(created);
-      return std::move(made.report);
-    });
+    request.set_destination("b");
+    Learn(request,
+          [&](const Subject& found, const Job& job) { return knn::Derive(site_.backend(), found, request, job); });
   }
 
   void Derive() {
@@ -289,33 +276,24 @@ class Session {
   void Project() {
     v1::FitProjectionRequest request;
     for (size_t i = choices_.Among({1, 1, 2, 0}); i > 0; --i) *request.add_steps() = AnyStep();
-    Learn(request, [&](Collection& found, const Job& job) -> absl::StatusOr<v1::ProjectionReport> {
-      const std::shared_ptr<const Snapshot> snapshot = found.snapshot();
-      Projected projected;
-      if (!request.steps().empty()) {
-        KNN_ASSIGN_OR_RETURN(projected, FitProjection(*snapshot, request, job));
-      }
-      KNN_RETURN_IF_ERROR(found.ReplaceFit(snapshot->schema(), projected.fit));
-      return std::move(projected.report);
-    });
+    request.set_remove(request.steps().empty());
+    Learn(request, [&](const Subject& found, const Job& job) { return SetProjection(found, request, job); });
   }
 
   void Diagnose() {
     v1::DiagnoseRequest request;
-    Learn(request, [&](Collection& found, const Job& job) { return knn::Diagnose(*found.snapshot(), job); });
+    Learn(request, [&](const Subject& found, const Job& job) { return knn::Diagnose(found.state.snapshot, job); });
   }
 
   void Fill() {
     v1::FillLabelsRequest request;
     *request.mutable_weighting() = AnyWeighting(choices_);
-    Learn(request, [&](Collection& found, const Job& job) -> absl::StatusOr<v1::PredictedLabels> {
-      v1::PredictedLabels all;
-      KNN_RETURN_IF_ERROR(PredictLabels(*found.snapshot(), request, job, [&](const v1::PredictedLabels& some) {
-        all.MergeFrom(some);
-        return absl::OkStatus();
-      }));
-      return all;
-    });
+    if (choices_.OneIn(2)) request.set_store_from(0.5);
+    const auto send = [](const v1::FillLabelsResponse& message) {
+      RequireSendable(message);
+      return true;
+    };
+    Learn(request, [&](const Subject& found, const Job& job) { return FillLabels(found, request, job, send); });
   }
 
   void Map() {
@@ -324,13 +302,16 @@ class Session {
     if (choices_.OneIn(2)) {
       for (const char* column : {"x0", "x1"}) request.add_columns(column);
     }
-    Learn(request, [&](Collection& found, const Job& job) { return MapBoundary(*found.snapshot(), request, job); });
+    Learn(request,
+          [&](const Subject& found, const Job& job) { return MapBoundary(found.state.snapshot, request, job); });
   }
 
   Choices choices_;
   Site site_;
   std::string name_ = "a";  // Of the collection that the next call is on.
   std::string page_token_;
+  size_t polls_left_ = SIZE_MAX;
+  Call call_{.is_cancelled = [this] { return polls_left_ == 0 || --polls_left_ == 0; }, .deadline = {}, .token = {}};
 };
 
 }  // namespace
