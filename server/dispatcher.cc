@@ -1,12 +1,11 @@
 #include "server/dispatcher.h"
 
-#include <atomic>
 #include <chrono>
-#include <mutex>
 
 #include "core/data/status.h"
 #include "knn/v1/limits.h"
 #include "server/call_seats.h"
+#include "server/caller_watch.h"
 #include "server/grpc_edge.h"
 
 namespace knn {
@@ -15,32 +14,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using grpc::ServerContext;
 
-constexpr std::chrono::milliseconds kPoll{1};
 constexpr const char* kTokenHeader = "knn-token";
-
-// Whether a caller has given up. Work asks all the time and from several threads, and gRPC is slow to say, so one of
-// them asks it once in a while.
-class Patience {
- public:
-  Patience(const ServerContext* context, Clock::time_point start) : context_(*context), next_poll_(start + kPoll) {}
-
-  bool IsPastDeadline() const { return context_.deadline() <= std::chrono::system_clock::now(); }
-
-  bool HasRunOut() {
-    if (!has_run_out_ && Clock::now() >= next_poll_.load()) {
-      const std::unique_lock lock(polling_, std::try_to_lock);
-      if (lock && (IsPastDeadline() || context_.IsCancelled())) has_run_out_ = true;
-      next_poll_ = Clock::now() + kPoll;
-    }
-    return has_run_out_;
-  }
-
- private:
-  const ServerContext& context_;
-  std::mutex polling_;
-  std::atomic<Clock::time_point> next_poll_;
-  std::atomic<bool> has_run_out_ = false;
-};
 
 }  // namespace
 
@@ -53,14 +27,13 @@ grpc::Status Dispatcher::Run(std::string_view method, ServerContext* context, co
                              Handle handle) const {
   const Serving serving;
   const Clock::time_point start = Clock::now();
-  Patience patience(context, start);
-  Call call{.is_cancelled = [&] { return patience.HasRunOut(); },
+  CallerWatch caller(context, start);
+  Call call{.is_cancelled = [&] { return caller.HasGivenUp(); },
             .deadline = context->deadline(),
             .token = HeaderOf(*context, kTokenHeader)};
   absl::Status status = CheckKey(method, *context);
-  if (status.ok()) status = patience.IsPastDeadline() ? absl::CancelledError() : handle(call);
-  if (absl::IsCancelled(status) && patience.IsPastDeadline())
-    status = absl::DeadlineExceededError("the deadline passed");
+  if (status.ok()) status = caller.IsPastDeadline() ? absl::CancelledError() : handle(call);
+  if (absl::IsCancelled(status) && caller.IsPastDeadline()) status = absl::DeadlineExceededError("the deadline passed");
   if (!call.new_token.empty()) context->AddTrailingMetadata(kTokenHeader, call.new_token);
   telemetry_.OnCall(method, collection, status, Clock::now() - start);
   return ToGrpc(status);

@@ -24,6 +24,29 @@ IndexChoice ChoiceOf(const Snapshot& snapshot) {
       .choice();
 }
 
+v1::Collection Summarize(const std::string& name, const State& state, bool with_report) {
+  const Snapshot& snapshot = state.snapshot;
+  v1::Collection out;
+  out.set_name(name);
+  out.set_point_count(snapshot.count());
+  out.set_labeled_count(snapshot.count(Eligible::kLabeled));
+  out.set_targeted_count(snapshot.count(Eligible::kTargeted));
+  out.set_settled(state.is_settled());
+  const IndexChoice choice = ChoiceOf(snapshot);
+  v1::Index::GetReflection()->MutableMessage(out.mutable_active_index(),
+                                             v1::Index::descriptor()->FindFieldByNumber(choice.index));
+  out.set_index_reason(choice.reason);
+  if (choice.recall) out.set_measured_recall(*choice.recall);
+  out.set_segment_count(snapshot.sealed_count());
+  out.set_tail_size(snapshot.tail_size());
+  out.set_memory_bytes(snapshot.bytes());
+  if (with_report) {
+    if (choice.lsh) *out.mutable_lsh() = *choice.lsh;
+    if (choice.graph) *out.mutable_graph() = *choice.graph;
+  }
+  return out;
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Collection>> Collection::Open(const std::string& name,
@@ -119,11 +142,6 @@ absl::Status Collection::Delete(const v1::DeletePointsRequest& request, v1::Dele
 
 std::shared_ptr<const Snapshot> Collection::snapshot() const { return SnapshotOf(state()); }
 
-std::shared_ptr<const Snapshot> Collection::SnapshotForQueries() {
-  RefitForQueries(nullptr).IgnoreError();
-  return snapshot();
-}
-
 absl::Status Collection::RefitForQueries(const IsCancelled& is_cancelled) {
   if (!must_refit_for_queries()) return absl::OkStatus();
   const uint64_t sequence = state()->sequence;
@@ -149,28 +167,14 @@ void Collection::Maintain() {
 
 v1::Collection Collection::Describe(bool in_full) const {
   const std::shared_ptr<const State> state = journal_->state();
-  const Snapshot& snapshot = state->snapshot;
-  v1::Collection out;
-  out.set_name(name_);
-  out.set_point_count(snapshot.count());
-  out.set_labeled_count(snapshot.count(Eligible::kLabeled));
-  out.set_targeted_count(snapshot.count(Eligible::kTargeted));
-  out.set_settled(state->is_settled());
-  const IndexChoice choice = ChoiceOf(snapshot);
-  v1::Index::GetReflection()->MutableMessage(out.mutable_active_index(),
-                                             v1::Index::descriptor()->FindFieldByNumber(choice.index));
-  out.set_index_reason(choice.reason);
-  if (choice.recall) out.set_measured_recall(*choice.recall);
-  out.set_segment_count(snapshot.sealed_count());
-  out.set_tail_size(snapshot.tail_size());
-  out.set_memory_bytes(snapshot.bytes());
+  v1::Collection out = Summarize(name_, *state, /*with_report=*/in_full);
   if (in_full) {
-    if (choice.lsh) *out.mutable_lsh() = *choice.lsh;
-    if (choice.graph) *out.mutable_graph() = *choice.graph;
-    *out.mutable_spec() = snapshot.schema().spec();
-    *out.mutable_fit() = snapshot.space().fit();
+    *out.mutable_spec() = state->snapshot.schema().spec();
+    *out.mutable_fit() = state->snapshot.space().fit();
   }
   return out;
 }
+
+v1::Collection Collection::DescribeShard() const { return Summarize(name_, *state(), /*with_report=*/true); }
 
 }  // namespace knn

@@ -47,7 +47,7 @@ class Collection {
   absl::Status Adopt(const std::shared_ptr<const Schema>& schema, const v1::Fit& fit, const store::v1::LogPlace& place,
                      const IsCancelled& is_cancelled);
   absl::Status Rehearse(Write write) { return journal_->Rehearse(std::move(write)); }
-  absl::Status Admit(Write write) { return workshop_.Admit(std::move(write)); }
+  absl::Status Admit(const Write& write) { return workshop_.Admit(write); }
   absl::Status Admit(const std::shared_ptr<const Schema>& schema, const v1::Fit& fit) {
     return workshop_.Admit(schema, fit);
   }
@@ -59,9 +59,7 @@ class Collection {
   std::shared_ptr<const State> state() const { return journal_->state(); }
   // The points as they are now. Never waits.
   std::shared_ptr<const Snapshot> snapshot() const;
-  // The same, but a collection that is small, or was at its last fit, is first refitted if it has changed.
-  std::shared_ptr<const Snapshot> SnapshotForQueries();
-  // The two halves of that refit, for a caller that may give up on it.
+  // A collection that is small, or was at its last fit, is refitted before a query if it has changed.
   bool must_refit_for_queries() const { return state()->must_refit_for_queries(options_); }
   absl::Status RefitForQueries(const IsCancelled& is_cancelled);
 
@@ -70,8 +68,10 @@ class Collection {
   // Runs the build that is due, if any, on the calling thread.
   void Maintain();
 
-  // With `in_full`, the spec and the fit too.
+  // With `in_full`, the index's report, the spec and the fit too.
   v1::Collection Describe(bool in_full) const;
+  // With the report alone, as a cluster keeps its shards' spec and fit itself.
+  v1::Collection DescribeShard() const;
 
   // Lets go of the database. Reads go on, builds stop, and writes fail with NOT_FOUND.
   void Close() { journal_->Close(); }

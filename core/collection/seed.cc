@@ -37,9 +37,7 @@ absl::StatusOr<std::shared_ptr<const Schema>> CheckSeed(Seed& seed) {
   if (const absl::Status status = CheckFit(schema, seed.fit, 1); !status.ok()) {
     return Invalid("the fit is not valid: {}", std::string(status.message()));
   }
-  if (const v1::Index& index = schema->spec().index(); index.has_lsh() && seed.points) {
-    KNN_RETURN_IF_ERROR(CheckLshMemory(index.lsh().hashes(), index.lsh().tables(), seed.points->size(), 0));
-  }
+  if (seed.points) KNN_RETURN_IF_ERROR(CheckIndexSize(schema->spec().index(), seed.points->size()));
   return schema;
 }
 

@@ -68,9 +68,12 @@ void Workshop::CacheIndexes(const IsCancelled& is_cancelled) {
   Run(is_cancelled, cache).IgnoreError();
 }
 
-absl::Status Workshop::Admit(Write write) {
-  write.refusal = Grow(&write).status();
-  return write.refusal.ok() ? absl::OkStatus() : journal_.Rehearse(std::move(write));
+absl::Status Workshop::Admit(const Write& write) {
+  absl::Status room = Grow(&write).status();
+  if (room.ok()) return room;
+  Write refused = write;
+  refused.refusal = std::move(room);
+  return journal_.Rehearse(std::move(refused));
 }
 
 absl::Status Workshop::Admit(const std::shared_ptr<const Schema>& schema, const v1::Fit& fit) {

@@ -27,7 +27,7 @@ class Workshop {
   void CacheIndexes(const IsCancelled& is_cancelled);
 
   // A replica cannot refuse what is in its log. So these two only say beforehand whether there is room,
-  absl::Status Admit(Write write);
+  absl::Status Admit(const Write& write);
   absl::Status Admit(const std::shared_ptr<const Schema>& schema, const v1::Fit& fit);
   // and these two only keep count.
   absl::StatusOr<Journal::Outcomes> Follow(std::vector<Write> writes, const store::v1::LogPlace& place);

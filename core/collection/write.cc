@@ -1,7 +1,6 @@
 #include "core/collection/write.h"
 
 #include <fmt/compile.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <array>
@@ -12,6 +11,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "core/collection/names.h"
+#include "core/data/checksum.h"
 #include "core/data/point_messages.h"
 #include "core/data/point_update.h"
 #include "core/data/status.h"
@@ -36,7 +36,7 @@ uint32_t Fingerprint(uint32_t seed, const TextColumn& texts) {
     fmt::format_to(std::back_inserter(joined), FMT_COMPILE("{}:"), texts[i].size());
     joined += texts[i];
   }
-  return joined.empty() ? seed : crc32_z(seed, reinterpret_cast<const Bytef*>(joined.data()), joined.size());
+  return Crc32(joined, seed);
 }
 
 // The last row with each id, in id order.

@@ -19,9 +19,7 @@ absl::Status Survey(const wire::Survey& survey, Replica::Held& held, const Erran
     KNN_RETURN_IF_ERROR(absl::IsNotFound(settled) ? absl::UnavailableError("the replica has been closed") : settled);
     held.state = held.collection->state();
   }
-  v1::Collection& described = *response.mutable_description() = held.collection->Describe(/*in_full=*/true);
-  described.clear_spec();
-  described.clear_fit();
+  *response.mutable_description() = held.collection->DescribeShard();
   if (!survey.labels()) return absl::OkStatus();
   for (const auto& [label, count] : CountLabels(held.state->snapshot))
     (*response.mutable_label_counts())[label] = count;
