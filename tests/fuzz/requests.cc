@@ -306,12 +306,17 @@ class Session {
           [&](const Subject& found, const Job& job) { return MapBoundary(found.state.snapshot, request, job); });
   }
 
+  bool Poll() {
+    if (polls_left_ > 0) --polls_left_;
+    return polls_left_ == 0;
+  }
+
   Choices choices_;
   Site site_;
   std::string name_ = "a";  // Of the collection that the next call is on.
   std::string page_token_;
   size_t polls_left_ = SIZE_MAX;
-  Call call_{.is_cancelled = [this] { return polls_left_ == 0 || --polls_left_ == 0; }, .deadline = {}, .token = {}};
+  Call call_{.is_cancelled = [this] { return Poll(); }, .deadline = {}, .token = {}};
 };
 
 }  // namespace
