@@ -36,6 +36,6 @@ USER 10001:10001
 ENV KNND_DATA_DIR=/data KNND_LISTEN=0.0.0.0:7560
 VOLUME /data
 EXPOSE 7560
-# Indexes are rebuilt at start, which takes a while for large collections.
+# A start loads every collection, and after an upgrade builds their indexes, which takes a while for large ones.
 HEALTHCHECK --interval=10s --timeout=5s --start-period=10m CMD ["knnd-health"]
 CMD ["knnd"]

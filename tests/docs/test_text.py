@@ -11,8 +11,8 @@ from harness import BIN, ROOT
 from manual import pages, parse
 from reader import shows
 
-# Those of other programs: Compose, CMake, pip, GoogleTest and pytest.
-FOREIGN_FLAGS = {"--volumes", "--component", "--install", "--no-build-isolation", "--gtest_shuffle", "--gtest_repeat"}
+# Those of other programs: Compose, CMake, pip and GoogleTest.
+FOREIGN_FLAGS = {"--volumes", "--component", "--no-build-isolation", "--gtest_shuffle", "--gtest_repeat"}
 
 
 def output(*command):
@@ -76,7 +76,7 @@ def test_the_readme_leads_to_every_page():
 
 @pytest.mark.parametrize("page", pages())
 def test_what_a_page_names_exists(page):
-    ours = [span for span in spans(page) if not re.search(r"\b(docker|cmake|pip|test-docs) ", span)]
+    ours = [span for span in spans(page) if not re.search(r"\b(docker|cmake|pip) ", span)]
     text = "\n".join(ours)
     helps = help_of(BIN / "knn") + help_of(BIN / "knnd") + help_of(sys.executable, "tests/bench/bench.py")
     assert flags(text) - flags(helps) - FOREIGN_FLAGS == set()
