@@ -41,7 +41,6 @@ class ClusterTest(unittest.TestCase):
         cls.addClassCleanup(stack, "down", "--volumes")
         start, use = manual.blocks("docs/deploy.md", "A cluster")
         follow(start, cwd=DEPLOY.parent)
-        stack("rm", "--stop", "--force", "grafana")
         up()
         assert re.search(r"knnd3 +ready", follow(use, file="compose.cluster.yaml"))
 

@@ -32,14 +32,6 @@ def up(*arguments):
     wait_for("knnd to be healthy", lambda: is_healthy(knnd))
 
 
-def start_as_in(block, **options):
-    """The shell in Grafana's place ends at once, so it is removed before it has restarted many times."""
-    output = follow(block, **options)
-    stack("rm", "--stop", "--force", "grafana")
-    up("knnd")
-    return output
-
-
 def knn(*arguments, **options):
     return stack("exec", "-T", "knnd", "knn", *arguments, **options).stdout
 
@@ -56,7 +48,7 @@ class StackTest(unittest.TestCase):
         # As in a new clone, Compose has to build it. There is no network here, but sandbox.sh left every layer.
         run("podman", "rmi", "--ignore", "knn")
         [start] = manual.blocks("docs/deploy.md", "Image and Compose")
-        assert "GRAFANA_PASSWORD=" in start_as_in(start, cwd=DEPLOY.parent)
+        assert "GRAFANA_PASSWORD=" in follow(start, cwd=DEPLOY.parent)
         cls.wait_for_traffic()
 
     @staticmethod
@@ -184,7 +176,7 @@ class StackTest(unittest.TestCase):
 
     def test_the_key_can_be_replaced(self):
         old = credentials()
-        start_as_in(REPLACE_THE_KEYS)
+        follow(REPLACE_THE_KEYS)
         up("--force-recreate", "demo")
         self.wait_for_traffic()
         self.assertEqual([name for name, value in credentials().items() if value != old[name]], ["KNN_API_KEY"])

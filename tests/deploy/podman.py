@@ -12,7 +12,7 @@ ENVIRONMENT = {
     "DOCKER_BUILDKIT": "0",  # Podman has the older API only.
     "KNN_PROMETHEUS_IMAGE": "prometheus-from-debian",
     "KNN_NATS_IMAGE": "nats-from-debian",
-    "KNN_GRAFANA_IMAGE": "debian:12-slim",
+    "KNN_GRAFANA_IMAGE": "idle-for-grafana",
 }
 DOCKER = (
     'docker() { if [ "$1" = compose ]; then docker-compose --env-file /dev/null "${@:2}"; else podman "$@"; fi; }\n'

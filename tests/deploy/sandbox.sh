@@ -54,6 +54,7 @@ make_base
 build --tag knn-build --target build . # The tag keeps this stage's layers from being pruned.
 build --tag knn-image .
 build --tag prometheus-from-debian --file tests/deploy/prometheus.Dockerfile tests/deploy
+build --tag idle-for-grafana --file tests/deploy/grafana.Dockerfile tests/deploy
 build --tag nats-from-debian --file tests/deploy/nats.Dockerfile "$tools/nats-server/usr/sbin"
 podman image prune --force >/dev/null
 
