@@ -18,7 +18,7 @@ endfunction()
 
 knn_core_library(parallel PUBLIC absl::function_ref Threads::Threads PRIVATE TBB::tbb)
 knn_core_library(data PUBLIC knn_parallel knn_records absl::flat_hash_map absl::statusor absl::strings fmt::fmt)
-knn_core_library(metric PUBLIC knn_data PRIVATE hwy::hwy hwy::hwy_contrib)
+knn_core_library(metric PUBLIC knn_data absl::flat_hash_set PRIVATE hwy::hwy hwy::hwy_contrib)
 # The kernels keep arrays of vectors, which the sizeless vectors of SVE and RVV do not allow.
 target_compile_definitions(knn_metric PRIVATE HWY_WANT_AVX3_DL
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")

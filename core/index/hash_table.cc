@@ -4,6 +4,9 @@
 #include <bit>
 #include <numeric>
 
+#include "core/data/row_mask.h"
+#include "core/data/wide.h"
+
 namespace knn {
 
 HashTable::HashTable(std::span<const uint32_t> keys)
@@ -17,11 +20,27 @@ HashTable::HashTable(std::span<const uint32_t> keys)
     const std::span<uint32_t> entries(entries_.data() + starts_[slot], entries_.data() + starts_[slot + 1]);
     if (!std::ranges::is_sorted(entries)) std::ranges::sort(entries);
     for (size_t i = 0, size = 0; i < entries.size(); ++i) {
-      size = i > 0 && HasKey(entries[i], entries[i - 1] >> row_bits_) ? size + 1 : 1;
+      size = i > 0 && entries[i] >> row_bits_ == entries[i - 1] >> row_bits_ ? size + 1 : 1;
       sizes_.buckets += size == 1 ? 1 : 0;
       sizes_.largest = std::max(sizes_.largest, size);
     }
   }
+}
+
+KNN_WIDE size_t HashTable::TakeNew(std::span<const uint32_t> entries, uint32_t key, uint32_t* wanted,
+                                   uint32_t* rows) const {
+  const uint32_t tag = key << row_bits_;
+  const uint32_t last_row = (uint32_t{1} << row_bits_) - 1;
+  size_t count = 0;
+  for (const uint32_t entry : entries) {
+    const uint32_t row = entry ^ tag;
+    if (row > last_row) continue;
+    const uint32_t word = wanted[row / RowMask::kWordRows];
+    wanted[row / RowMask::kWordRows] = word & ~(uint32_t{1} << row % RowMask::kWordRows);
+    rows[count] = row;
+    count += word >> row % RowMask::kWordRows & 1;
+  }
+  return count;
 }
 
 }  // namespace knn

@@ -25,8 +25,9 @@ class HashTable {
   std::span<const uint32_t> EntriesOf(uint32_t key) const {
     return {entries_.data() + starts_[SlotOf(key)], entries_.data() + starts_[SlotOf(key) + 1]};
   }
-  bool HasKey(uint32_t entry, uint32_t key) const { return (entry ^ key << row_bits_) >> row_bits_ == 0; }
-  uint32_t RowOf(uint32_t entry) const { return entry & ((uint32_t{1} << row_bits_) - 1); }
+  // Writes the rows of those entries that have the key and whose bit in `wanted` is set, clears their bits, and returns
+  // their number. `rows` has room for one more. The bits are as in a RowMask.
+  size_t TakeNew(std::span<const uint32_t> entries, uint32_t key, uint32_t* wanted, uint32_t* rows) const;
 
   Sizes sizes() const { return sizes_; }
   size_t bytes() const { return BytesOf(starts_) + BytesOf(entries_); }

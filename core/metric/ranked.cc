@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/data/wide.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/metric/ranked.cc"
 #include <hwy/foreach_target.h>
@@ -48,6 +50,12 @@ HWY_AFTER_NAMESPACE();
 namespace knn {
 
 HWY_EXPORT(ChooseMerge);
+
+KNN_WIDE uint32_t PlaceOfLeast(std::span<const float> scores) {
+  Ranked least = kLastRanked;
+  for (uint32_t i = 0, count = scores.size(); i < count; ++i) least = std::min(least, Rank(scores[i], i));
+  return NodeOf(least);
+}
 
 MergeKernel BestMergeKernel() { return HWY_DYNAMIC_DISPATCH(ChooseMerge)(); }
 

@@ -21,6 +21,9 @@ inline float ScoreOf(Ranked ranked) {
   return std::bit_cast<float>((bits ^ (~bits >> 31 | INT32_MIN)) & ~7);
 }
 
+// Of the first such score. There is at least one.
+uint32_t PlaceOfLeast(std::span<const float> scores);
+
 inline constexpr size_t kMergeStep = 8;
 
 // Merges entrants, which it overwrites, into a sorted pool, and loses what no longer fits. The pool is aligned, filled

@@ -1,18 +1,30 @@
 #include "core/metric/sparse_reference.h"
 
-#include <algorithm>
 #include <cmath>
 #include <compare>
+#include <cstring>
+#include <optional>
 
 namespace knn {
 
 namespace {
 
-// Tokens mostly differ within a byte or two, sooner than a call to memcmp would start.
-std::strong_ordering CompareShort(std::string_view a, std::string_view b) {
-  const auto [left, right] = std::ranges::mismatch(a, b);
-  if (left == a.end() || right == b.end()) return a.size() <=> b.size();
-  return static_cast<uint8_t>(*left) <=> static_cast<uint8_t>(*right);
+// An entry's index, or its token with its size if those fit.
+inline std::optional<uint64_t> KeyOf(const SparseRows& rows, size_t entry) {
+  if (!rows.indices.empty()) return rows.indices[entry];
+  const std::string_view token = rows.tokens[entry];
+  const uint64_t size = token.size();
+  if (size >= sizeof(uint64_t)) return std::nullopt;
+  const auto byte = [&](size_t at) { return uint64_t{static_cast<uint8_t>(token[at])}; };
+  if (size < 4) return size == 0 ? 0 : size << 56 | byte(0) << 16 | byte(size / 2) << 8 | byte(size - 1);
+  uint32_t head = 0;
+  std::memcpy(&head, token.data(), sizeof(head));
+  return size << 56 | byte(size - 3) << 48 | byte(size - 2) << 40 | byte(size - 1) << 32 | head;
+}
+
+// Abseil hashes its own kind of view several times as fast.
+absl::string_view TokenOf(const SparseRows& rows, size_t entry) {
+  return {rows.tokens[entry].data(), rows.tokens[entry].size()};
 }
 
 }  // namespace
@@ -26,39 +38,39 @@ double SquaresOf(const SparseRows& rows, size_t row) {
   return squares;
 }
 
-template <typename Visit>
-void SparseReference::Merge(const SparseRows& rows, size_t row, bool skip, Visit visit) const {
-  size_t a = queries_.begin(query_);
-  size_t b = rows.begin(row);
-  const size_t a_end = queries_.end(query_);
-  const size_t b_end = rows.end(row);
-  const auto compare = [&](size_t entry) -> std::strong_ordering {
-    return rows.indices.empty() ? CompareShort(queries_.tokens[entry], rows.tokens[b])
-                                : queries_.indices[entry] <=> rows.indices[b];
-  };
-  const bool searches = skip && a_end - a > 16 * (b_end - b);
-  while (a < a_end && b < b_end) {
-    for (size_t high = a_end - 1; searches && a < high;) {
-      const size_t middle = (a + high) / 2;
-      std::is_lt(compare(middle)) ? a = middle + 1 : high = middle;
+SparseReference::SparseReference(const MetricTraits& metric, const SparseRows& queries, size_t query)
+    : metric_(metric), queries_(queries), query_(query), squares_(SquaresOf(queries, query)) {
+  // In a table that is mostly empty, a miss is seldom more than one step.
+  values_.reserve(2 * (queries.end(query) - queries.begin(query)));
+  for (size_t entry = queries.begin(query); entry < queries.end(query); ++entry) {
+    if (const std::optional<uint64_t> key = KeyOf(queries, entry)) {
+      values_.emplace(*key, queries.value(entry));
+    } else {
+      long_tokens_.insert(TokenOf(queries, entry));
     }
-    const std::strong_ordering order = compare(a);
-    const bool in_query = std::is_lteq(order);
-    const bool in_row = std::is_gteq(order);
-    visit(queries_.value(a) * static_cast<double>(in_query), rows.value(b) * static_cast<double>(in_row));
-    a += static_cast<size_t>(in_query);
-    b += static_cast<size_t>(in_row);
   }
-  for (; !skip && a < a_end; ++a) visit(queries_.value(a), 0.0);
-  for (; b < b_end; ++b) visit(0.0, rows.value(b));
+}
+
+inline float SparseReference::ValueFor(const SparseRows& rows, size_t entry) const {
+  const std::optional<uint64_t> key = KeyOf(rows, entry);
+  if (!key) return long_tokens_.contains(TokenOf(rows, entry)) ? 1 : 0;
+  const auto found = values_.find(*key);
+  return found == values_.end() ? 0 : found->second;
 }
 
 double SparseReference::SquaredGaps(const SparseRows& rows, size_t row, double query_factor, double row_factor) const {
+  size_t a = queries_.begin(query_);
+  size_t b = rows.begin(row);
   double total = 0;
-  Merge(rows, row, /*skip=*/false, [&](double a, double b) {
-    const double gap = a * query_factor - b * row_factor;
+  while (a < queries_.end(query_) || b < rows.end(row)) {
+    const std::strong_ordering order = a == queries_.end(query_) ? std::strong_ordering::greater
+                                       : b == rows.end(row)      ? std::strong_ordering::less
+                                       : rows.indices.empty()    ? queries_.tokens[a] <=> rows.tokens[b]
+                                                                 : queries_.indices[a] <=> rows.indices[b];
+    const double gap = (std::is_lteq(order) ? queries_.value(a++) * query_factor : 0) -
+                       (std::is_gteq(order) ? rows.value(b++) * row_factor : 0);
     total += gap * gap;
-  });
+  }
   return total;
 }
 
@@ -73,11 +85,13 @@ SparseReference::Result SparseReference::Measure(const SparseRows& rows, size_t 
   double product = 0;
   double row_squares = 0;
   size_t shared = 0;
-  Merge(rows, row, /*skip=*/true, [&](double a, double b) {
-    product += a * b;
-    row_squares += b * b;
-    shared += a * b != 0 ? 1 : 0;
-  });
+  for (size_t entry = rows.begin(row); entry < rows.end(row); ++entry) {
+    const double asked = ValueFor(rows, entry);
+    const double value = rows.value(entry);
+    product += asked * value;
+    row_squares += value * value;
+    shared += asked != 0 ? 1 : 0;
+  }
   const size_t either = queries_.end(query_) - queries_.begin(query_) + rows.end(row) - rows.begin(row) - shared;
   const auto distance = [&]() -> double {
     if (shared == 0) return Apart(row_squares);

@@ -2,6 +2,9 @@
 
 #include <cstddef>
 
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/string_view.h"
 #include "core/data/sparse_rows.h"
 #include "core/metric/metric.h"
 
@@ -19,8 +22,7 @@ class SparseReference {
   };
 
   // The queries must outlive the reference.
-  SparseReference(const MetricTraits& metric, const SparseRows& queries, size_t query)
-      : metric_(metric), queries_(queries), query_(query), squares_(SquaresOf(queries, query)) {}
+  SparseReference(const MetricTraits& metric, const SparseRows& queries, size_t query);
 
   Result Measure(const SparseRows& rows, size_t row) const;
   // The distance of every row that does not overlap the query, given its squares, which under jaccard need only be 0 or
@@ -28,10 +30,8 @@ class SparseReference {
   double Apart(double row_squares) const;
 
  private:
-  // Calls `visit(a, b)` in order with the query's and the row's value, or 0, wherever either has an entry. With `skip`,
-  // it may pass over entries that only the query has, so that a long query does not make a short row dear.
-  template <typename Visit>
-  void Merge(const SparseRows& rows, size_t row, bool skip, Visit visit) const;
+  // The query's value for an entry of some rows, or 0.
+  float ValueFor(const SparseRows& rows, size_t entry) const;
   // The sum of the squared gaps, after each side is multiplied by its factor.
   double SquaredGaps(const SparseRows& rows, size_t row, double query_factor, double row_factor) const;
 
@@ -39,6 +39,9 @@ class SparseReference {
   const SparseRows& queries_;
   size_t query_;
   double squares_;
+  // The query's entries: its values by index or by short token, and its other tokens.
+  absl::flat_hash_map<uint64_t, float> values_;
+  absl::flat_hash_set<absl::string_view> long_tokens_;
 };
 
 }  // namespace knn

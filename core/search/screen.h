@@ -12,27 +12,27 @@ namespace knn {
 // copy shows to be too far. Immutable and thread-safe.
 class Screen : public Archivable {
  public:
-  // The screen as one thread uses it, for one query at a time.
+  // The screen as one thread uses it, for one query of a pass at a time.
   class Lens {
    public:
     virtual ~Lens() = default;
 
-    // Starts a query, which must last until the next.
-    virtual void Focus(const Ask& ask, size_t k) = 0;
+    // Starts the query with this number.
+    virtual void Focus(size_t ask) = 0;
     // No row comes twice.
     virtual void Offer(std::span<const uint32_t> rows) = 0;
 
     // A distance that k of the rows are known to be within, or else the query's own bound.
     virtual double bound() const = 0;
-    // Proposes rows that include the k nearest of those offered.
+    // Proposes rows that include the k nearest of those offered, but for a chance too small to show in a recall.
     virtual void Propose(Workspace& workspace) = 0;
   };
 
   // There is at least one row, and their space must outlive the screen. The metric is not dot.
   static std::unique_ptr<const Screen> Build(const Embedding& rows);
 
-  // For the same rows, which must outlive the lens.
-  virtual std::unique_ptr<Lens> NewLens(const Embedding& rows) const = 0;
+  // For a pass over the same rows, which must outlive the lens.
+  virtual std::unique_ptr<Lens> NewLens(const Pass& pass) const = 0;
   // The work of a typical row.
   virtual uint64_t row_work() const = 0;
   virtual size_t bytes() const = 0;

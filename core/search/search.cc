@@ -15,6 +15,7 @@ namespace {
 
 // A smaller batch is too sparse for its queries to share leaves.
 constexpr size_t kSortedQueries = 256;
+constexpr size_t kSortedApproximateQueries = 1024;
 // The work of ranking one row, besides that of its values.
 constexpr uint64_t kRankWork = 16;
 
@@ -118,8 +119,8 @@ std::vector<Ticket> Schedule(const Snapshot& snapshot, const Embedding& queries,
   std::vector<Ticket> order(queries.size());
   std::iota(order.begin(), order.end(), MakeTicket(0, Index::kNoHome));
   const Segment& first = snapshot.views().front().segment();
-  const bool pays = order.size() >= kSortedQueries && first.choice().index != v1::Index::kFlat &&
-                    first.finder().is_exact() && first.finder().bytes() > kCachedBytes;
+  const bool pays = order.size() >= (first.finder().is_exact() ? kSortedQueries : kSortedApproximateQueries) &&
+                    first.choice().index != v1::Index::kFlat && first.finder().bytes() > kCachedBytes;
   if (!options.sort_by_home.value_or(pays)) return order;
   ParallelFor(order.size(), 1024, [&](size_t begin, size_t end) {
     Searcher searcher(snapshot, queries, options, kSmallestGroup);

@@ -71,6 +71,23 @@ TEST_P(SparseTest, MatchesBruteForceOnSparseVectors) {
   }
 }
 
+TEST_P(SparseTest, TellsApartTokensThatDifferInOneByteOrInLength) {
+  std::vector<v1::Point> points;
+  for (size_t size = 1; size <= 10; ++size) {
+    for (size_t changed = 0; changed <= size; ++changed) {
+      std::string token(size, 'a');
+      if (changed < size) token[changed] = 'b';
+      v1::Point& point = points.emplace_back(Text{"id: 'x" + token + "' tokens { values: 'shared' }"});
+      point.mutable_tokens()->add_values(token);
+    }
+  }
+  const v1::CollectionSpec spec = Spec(Text{"tokens {}"}, v1::SCALING_NONE);
+  Rig rig(spec);
+  rig.Upsert(points);
+  const Oracle oracle(spec, points);
+  for (const v1::Point& query : points) ASSERT_TRUE(oracle.Confirms(query, 3, rig.Search(query, 3)));
+}
+
 TEST_P(SparseTest, MeasuresFewRowsWhenFewOverlap) {
   Rig rig(Spec(Text{"tokens {}"}, v1::SCALING_NONE));
   rig.Upsert(Some(5000, [](const std::string& id) -> v1::Point {

@@ -87,6 +87,7 @@ TEST_P(GraphFormTest, ReachesItsTargetWithoutScanningAndIsExactOnRequest) {
   const Points queries = Queries(form.dimensions, 50);
   EXPECT_GE(Recall(rig, oracle, queries, {.k = 10}), 0.92);
   EXPECT_LT(rig.distances_computed(), queries.size() * points.size() / 4);
+  EXPECT_EQ(rig.Search(queries, {.k = 10, .sort_by_home = true}), rig.Search(queries, {.k = 10}));
   const auto exact = rig.Search({queries.begin(), queries.begin() + 5}, {.k = 10, .recall = 1});
   for (size_t i = 0; i < exact.size(); ++i) EXPECT_TRUE(oracle.Confirms(queries[i], 10, exact[i]));
 }

@@ -1,5 +1,8 @@
 // The LSH index against a brute force: its recall, and all that it must do as any index does.
+#include <set>
+
 #include "core/features/spec.h"
+#include "tests/core/index_suite.h"
 #include "tests/core/recall.h"
 #include "tests/support/random_points.h"
 
@@ -217,6 +220,59 @@ TEST_F(LshTest, FindsLivePointsBehindDeletedOnesAndAfterRefilling) {
   }
   EXPECT_TRUE(rig.collection().Describe(true).has_lsh());
   EXPECT_GE(total / 50, 0.88);
+}
+
+// With tables that bring every neighbour, any miss is the screen's.
+class LshScreenTest : public LshBase, public ::testing::Test {
+ protected:
+  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+
+  static void ExpectExact(const v1::CollectionSpec& spec, const std::vector<v1::Point>& points,
+                          const std::vector<v1::Point>& queries) {
+    Rig rig(spec);
+    rig.Upsert(points);
+    rig.Settle();
+    const Oracle oracle(spec, points);
+    const auto hits = rig.Search(queries, {.k = 10});
+    for (size_t i = 0; i < queries.size(); ++i) EXPECT_TRUE(oracle.Confirms(queries[i], 10, hits[i]));
+    rig.Restart();
+    for (const int64_t target : SimdTargets()) {
+      hwy::SetSupportedTargetsForTest(target);
+      EXPECT_EQ(rig.Search(queries, {.k = 10, .sort_by_home = true}), hits) << hwy::TargetName(target);
+    }
+  }
+};
+
+// The prefixes hold all of a gap, so their bound is at its tightest. A third of the points are all but twins.
+TEST_F(LshScreenTest, PrefixesLoseNoNeighbor) {
+  std::normal_distribution<float> normal;
+  for (const size_t dimensions : {130, 390}) {
+    std::vector<v1::Point> points;
+    std::vector<float> values(dimensions);
+    for (size_t i = 0; i < 4260; ++i) {
+      const bool is_twin = i % 3 == 0;
+      for (size_t axis = 0; axis < dimensions; ++axis)
+        values[axis] = axis >= 20 ? values[axis % 20] : is_twin ? 3 + normal(random_) / 1000 : normal(random_);
+      points.push_back(VectorPoint(std::to_string(i), values));
+    }
+    ExpectExact(
+        SpecOf("vector { dimensions: " + std::to_string(dimensions) + " }", "hashes: 1 tables: 2 width: 1e9 probes: 1"),
+        {points.begin() + 60, points.end()}, {points.begin(), points.begin() + 60});
+  }
+}
+
+TEST_F(LshScreenTest, SignaturesLoseNoNeighbor) {
+  std::vector<v1::Point> points(1060);
+  for (size_t i = 0; i < points.size(); ++i) {
+    points[i].set_id(std::to_string(i));
+    std::set<uint32_t> members;
+    for (size_t left = i % 53 == 0 ? 0 : 20 + random_() % 100; left > 0; --left)
+      members.insert(random_() % (1 + random_() % 64 * (random_() % 64)));
+    points[i].mutable_tokens();
+    for (const uint32_t member : members) points[i].mutable_tokens()->add_values(std::to_string(member));
+  }
+  ExpectExact(SpecOf("tokens {}", "hashes: 1 tables: 512 probes: 1"), {points.begin() + 60, points.end()},
+              {points.begin(), points.begin() + 60});
 }
 
 TEST(LshEdgeTest, FindsTheOnlyPointsThatPassAFilterAtTheFarEndOfALine) {

@@ -21,12 +21,6 @@ struct Split {
   std::array<uint32_t, kMostPivots> counts{};
 };
 
-size_t Nearest(std::span<const float> scores) {
-  Ranked least = kLastRanked;
-  for (uint32_t i = 0; i < scores.size(); ++i) least = std::min(least, Rank(scores[i], i));
-  return NodeOf(least);
-}
-
 // Takes the first nodes as pivots, and groups all by their nearest, keeping their order within each group.
 Split SplitNodes(const NodeTable& table, std::span<uint32_t> nodes) {
   Split split{.pivot_count = std::min(2 * nodes.size() / kLeafNodes + 1, kMostPivots)};
@@ -37,7 +31,7 @@ Split SplitNodes(const NodeTable& table, std::span<uint32_t> nodes) {
     Buffer<float> scores;
     for (size_t i = begin; i < end; ++i) {
       if (i + 4 < end) table.Prefetch(nodes.subspan(i + 4, 1));
-      homes[i] = Nearest(
+      homes[i] = PlaceOfLeast(
           table.Score(table.SightOf(nodes[i], words), std::span(split.pivots).first(split.pivot_count), scores));
     }
   });
@@ -90,7 +84,7 @@ bool PivotTree::Descend(const NodeTable& table, const Sight& sight, uint32_t& at
     for (uint32_t i = 0; i < std::min<size_t>(branch.count, 2 * kLeafNodes); ++i) seeds.push_back(branch.first + i);
     return false;
   }
-  at = branch.first + Nearest(table.Score(sight, PivotsBelow(branch), room));
+  at = branch.first + PlaceOfLeast(table.Score(sight, PivotsBelow(branch), room));
   seeds.push_back(pivots_[at]);
   scored += branch.count;
   if (!branches_[at].is_leaf) table.Prefetch(PivotsBelow(branches_[at]));

@@ -45,10 +45,11 @@ void Walk::Forget() {
   seen_count_ = scored_count_ = 0;
 }
 
-void Walk::Start(const Sight& sight, size_t width) {
+void Walk::Start(const Sight& sight, size_t width, size_t spare) {
   Forget();
   sight_ = sight;
   width_ = width;
+  spare_ = spare;
   std::fill_n(pool_.begin(), pool_size_, kLastRanked);
   pool_size_ = wanted_count_ = turn_ = 0;
   limit_ = kLastRanked;
@@ -103,7 +104,7 @@ KNN_WIDE bool Walk::Expand() {
     for (size_t i = 0; i < kMergeStep; ++i) expanded |= (pool_[turn_ + i] & kExpanded) << i;
     passed = std::countr_one(expanded);
   }
-  if (turn_ >= pool_size_) return false;
+  if (turn_ + (wanted_count_ < width_ ? 0 : spare_) >= pool_size_) return false;
   const uint32_t node = NodeOf(pool_[turn_]);
   pool_[turn_++] |= kExpanded;
   for (const Links& links : layers_) See(links.slots(node));

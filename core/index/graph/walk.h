@@ -24,8 +24,9 @@ class Walk {
   Walk& operator=(const Walk&) = delete;
   ~Walk();
 
-  // Empties the pool, which is to hold `width` wanted nodes. What the sight refers to must last until the next start.
-  void Start(const Sight& sight, size_t width);
+  // Empties the pool, which is to hold `width` wanted nodes. Once it does, the links of its last `spare` nodes are not
+  // followed. What the sight refers to must last until the next start.
+  void Start(const Sight& sight, size_t width, size_t spare = 0);
   // Before any seed: takes a node to be absent.
   void Avoid(uint32_t node);
   void Seed(std::span<const uint32_t> nodes);
@@ -57,6 +58,7 @@ class Walk {
 
   Sight sight_;
   size_t width_ = 0;
+  size_t spare_ = 0;
   Buffer<uint32_t> seen_;
   size_t seen_count_ = 0;
   size_t scored_count_ = 0;

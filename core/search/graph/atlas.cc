@@ -12,7 +12,9 @@ namespace {
 constexpr size_t kLongestPrefix = 256;
 constexpr size_t kExamQueries = 128;
 constexpr size_t kExamK = 10;
-constexpr double kPrefixFidelity = 0.96;
+constexpr double kPrefixFidelity = 0.98;
+// The next form after the longest prefix is far larger.
+constexpr double kLongestPrefixFidelity = 0.96;
 constexpr double kCodeFidelity = 0.99;
 // A prefix ends with the length of all that it leaves out, as if that pointed the same way in every row. Between
 // neighbours the cosine is nearer to this.
@@ -43,7 +45,7 @@ Atlas::Atlas(const Embedding& rows, const Nodes& nodes, const Coding& coding,
     for (size_t size = kCacheLine; projected && size <= projected->projection.size(); size += kCacheLine) {
       UsePrefixes(
           {.projection = projected->projection, .table = coding.EncodePrefixes(*projected, size, nodes.firsts)});
-      if (Fidelity(exam) >= kPrefixFidelity) return;
+      if (Fidelity(exam) >= (size < projected->projection.size() ? kPrefixFidelity : kLongestPrefixFidelity)) return;
     }
     codes_.prefixes.reset();
     directions_.reset();

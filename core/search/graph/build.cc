@@ -136,10 +136,11 @@ BuiltFinder BuildGraph(const Embedding& rows, const KeyedGraph* earlier, IndexCh
   std::vector<size_t> degrees = {settings.degree()};
   if (rows.space().metric().ruler.norm == Norm::kDot) degrees.push_back(settings.degree() / 2);
   report.set_added_count(Link(graph, earlier, degrees, exam));
+  if (settings.has_recall()) ChooseSpare(graph, exam, settings.recall());
   Widths widths = TryWidths(graph, exam, settings.recall());
   Describe(graph, widths, report);
-  auto finder = std::make_unique<GraphFinder>(std::move(graph), std::move(copies), std::move(widths),
-                                              exam.error_share(), settings);
+  auto finder = std::make_unique<GraphFinder>(std::move(graph), std::move(copies), Landmarks(rows, order),
+                                              std::move(widths), exam.error_share(), settings);
   const std::optional<size_t> width = finder->WidthFor(kReportedK, std::nullopt, 1);
   report.set_search_width(width.value_or(0));
   choice.recall = width ? TryWidth(finder->whole(), exam, *width).recalls[kReportedColumn] : 1;

@@ -25,14 +25,16 @@ constexpr double kCrowd = 12;
 
 }  // namespace
 
-GraphFinder::GraphFinder(Graph graph, Copies copies, Widths widths, float error_share, v1::Index::Graph settings)
+GraphFinder::GraphFinder(Graph graph, Copies copies, Landmarks landmarks, Widths widths, float error_share,
+                         v1::Index::Graph settings)
     : graph_(std::move(graph)),
       copies_(std::move(copies)),
+      landmarks_(std::move(landmarks)),
       widths_(std::move(widths)),
       error_share_(error_share),
       settings_(std::move(settings)) {}
 
-void GraphFinder::Transfer(Archive& archive) { archive(graph_, copies_, widths_, error_share_, settings_); }
+void GraphFinder::Transfer(Archive& archive) { archive(graph_, copies_, landmarks_, widths_, error_share_, settings_); }
 
 std::optional<size_t> GraphFinder::WidthFor(size_t k, std::optional<double> recall, double wanted_share) const {
   const bool is_fixed = !recall && settings_.search_width() > 0;

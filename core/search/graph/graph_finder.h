@@ -5,6 +5,7 @@
 #include "core/search/finder.h"
 #include "core/search/graph/walker.h"
 #include "core/search/graph/widths.h"
+#include "core/search/landmarks.h"
 
 namespace knn {
 
@@ -13,13 +14,15 @@ namespace knn {
 class GraphFinder final : public Finder {
  public:
   // `error_share` is as in Exam.
-  GraphFinder(Graph graph, Copies copies, Widths widths, float error_share, v1::Index::Graph settings);
+  GraphFinder(Graph graph, Copies copies, Landmarks landmarks, Widths widths, float error_share,
+              v1::Index::Graph settings);
 
   void Propose(const Pass& pass, Workspace& workspace) const override;
   bool is_exact() const override { return false; }
   size_t tile() const override { return 32; }
+  uint32_t Home(const Query& query, Workspace& /*workspace*/) const override { return landmarks_.Nearest(query); }
   const KeyedGraph* graph() const override { return &graph_.keyed; }
-  size_t bytes() const override { return graph_.bytes() + copies_.bytes(); }
+  size_t bytes() const override { return graph_.bytes() + copies_.bytes() + landmarks_.bytes(); }
 
   const Graph& whole() const { return graph_; }
   // The width of a walk for k among a share of the rows, or nothing if they are scanned.
@@ -35,6 +38,7 @@ class GraphFinder final : public Finder {
 
   Graph graph_;
   Copies copies_;
+  Landmarks landmarks_;
   Widths widths_;
   float error_share_;
   v1::Index::Graph settings_;

@@ -1,7 +1,9 @@
 #include "core/search/graph/tuning.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <limits>
 
 namespace knn {
 namespace {
@@ -11,6 +13,23 @@ constexpr size_t kWidest = 8192;
 // Widths are tried up to this recall, or the index's if that is higher.
 constexpr double kTriedRecall = 0.995;
 constexpr size_t kGroup = 16;
+constexpr size_t kTypicalK = 10;
+constexpr double kSpareShare = 0.4;
+// It must leave less than this share of the work, as it costs more at a higher recall.
+constexpr double kWorthSparing = 0.95;
+
+Widths TryUntil(const Graph& graph, const Exam& exam, std::span<const size_t> ks, double recall) {
+  Widths widths;
+  const auto is_enough = [&](size_t k) { return widths.For(k, recall).has_value(); };
+  for (size_t width = kNarrowest; width <= kWidest; width += width / 2) {
+    const Widths::Trial& trial = widths.trials.emplace_back(TryWidth(graph, exam, width));
+    if (!widths.BeatsScan(width, static_cast<double>(graph.keyed.keys.size())) || std::ranges::all_of(ks, is_enough) ||
+        std::ranges::min(trial.recalls) == 1) {
+      break;
+    }
+  }
+  return widths;
+}
 
 }  // namespace
 
@@ -58,16 +77,19 @@ Widths::Trial TryWidth(const Graph& graph, const Exam& exam, size_t width) {
 }
 
 Widths TryWidths(const Graph& graph, const Exam& exam, double recall) {
-  Widths widths;
-  const auto is_enough = [&](size_t k) { return widths.For(k, std::max(recall, kTriedRecall)).has_value(); };
-  for (size_t width = kNarrowest; width <= kWidest; width += width / 2) {
-    const Widths::Trial& trial = widths.trials.emplace_back(TryWidth(graph, exam, width));
-    if (!widths.BeatsScan(width, static_cast<double>(graph.keyed.keys.size())) ||
-        std::ranges::all_of(Widths::kKs, is_enough) || std::ranges::min(trial.recalls) == 1) {
-      break;
-    }
-  }
-  return widths;
+  return TryUntil(graph, exam, Widths::kKs, std::max(recall, kTriedRecall));
+}
+
+void ChooseSpare(Graph& graph, const Exam& exam, double recall) {
+  if (!graph.atlas.codes().prefixes) return;
+  const auto bytes_read = [&](double spare_share) {
+    graph.spare_share = spare_share;
+    const std::optional<size_t> width = TryUntil(graph, exam, std::array{kTypicalK}, recall).For(kTypicalK, recall);
+    if (!width) return std::numeric_limits<double>::infinity();
+    return TryWidth(graph, exam, *width).seen * static_cast<double>(graph.atlas.table().row_bytes()) +
+           static_cast<double>(*width * PaddedAxes(graph.atlas.codes().frame.axes()));
+  };
+  graph.spare_share = bytes_read(kSpareShare) < kWorthSparing * bytes_read(0) ? kSpareShare : 0;
 }
 
 }  // namespace knn

@@ -42,7 +42,8 @@ class Walker {
   void Descend() {
     if (graph_.tree.Descend(table_, trip_->sight, *branch_, nodes_, pivots_seen_, scores_)) return;
     branch_.reset();
-    walk_.Start(graph_.atlas.Refine(table_, trip_->sight, room_), trip_->width);
+    walk_.Start(graph_.atlas.Refine(table_, trip_->sight, room_), trip_->width,
+                static_cast<size_t>(static_cast<double>(trip_->width) * graph_.spare_share));
     if (trip_->absent) walk_.Avoid(*trip_->absent);
     walk_.Seed(nodes_);
   }

@@ -14,11 +14,13 @@ namespace knn {
 // A graph with all that a walk on it needs.
 struct Graph {
   size_t bytes() const { return atlas.bytes() + tree.bytes() + keyed.bytes(); }
-  void Transfer(auto& archive) { archive(atlas, tree, keyed); }
+  void Transfer(auto& archive) { archive(atlas, tree, keyed, spare_share); }
 
   Atlas atlas;
   PivotTree tree;
   KeyedGraph keyed;
+  // The last share of a walk's width is kept only for the full codes to rank, and its links are not followed.
+  double spare_share = 0;
 };
 
 // One query's way down the tree and through the graph, to its `width` nearest wanted nodes.

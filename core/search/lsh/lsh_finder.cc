@@ -27,7 +27,7 @@ class LshFinder::Prober {
       : finder_(finder),
         pass_(pass),
         effort_(effort),
-        lens_(finder.screen_->NewLens(pass.rows)),
+        lens_(finder.screen_->NewLens(pass)),
         gain_(finder.GainFor(pass)),
         unseen_(pass.mask.words(), pass.mask.words() + BlockCount(pass.rows.size())),
         sums_(finder.shape_.tables) {}
@@ -35,8 +35,8 @@ class LshFinder::Prober {
   Screen::Lens& lens() { return *lens_; }
 
   // Returns whether the lens then holds the query's answer.
-  bool Search(const Ask& ask, const Hash* hashes) {
-    lens_->Focus(ask, pass_.k);
+  bool Search(size_t ask, const Hash* hashes) {
+    lens_->Focus(ask);
     hashes_ = hashes;
     changes_.clear();
     for (size_t table = 0; table < sums_.size(); ++table) sums_[table] = finder_.SumOf(table, hashes);
@@ -46,7 +46,7 @@ class LshFinder::Prober {
     // The steps grow, as the bound falls quickly at first.
     while (done < std::min(needed, most) && (gain_ == 0 || 2 * seen_count_ < pass_.mask.count())) {
       const size_t first_new = seen_count_;
-      const size_t end = std::min({needed, most, done + 2 + std::min(done, kMostLookups)});
+      const size_t end = std::min({needed, most, done + std::min(4 + 2 * done, kMostLookups)});
       Gather(std::exchange(done, end), end);
       lens_->Offer(std::span(seen_).first(seen_count_).subspan(first_new));
       needed = LookupsNeeded();
@@ -54,14 +54,13 @@ class LshFinder::Prober {
     effort_.lookups += done;
     effort_.distances += seen_count_;
     effort_.work += finder_.hashing_work_ + done * kLookupWork + seen_count_ * finder_.screen_->row_work();
-    for (const uint32_t row : std::span(seen_).first(std::exchange(seen_count_, 0))) {
-      unseen_[row / RowMask::kWordRows] |= uint32_t{1} << row % RowMask::kWordRows;
-    }
+    Forget();
     return done >= needed && std::isfinite(lens_->bound());
   }
 
  private:
-  static constexpr size_t kMostLookups = 126;
+  static constexpr size_t kMostLookups = 128;
+  static constexpr size_t kEntriesAhead = 128;
 
   size_t LookupsNeeded() const {
     const double distance = lens_->bound();
@@ -96,7 +95,7 @@ class LshFinder::Prober {
       uint32_t key;
       std::span<const uint32_t> entries;
     };
-    std::array<Lookup, kMostLookups + 2> room;
+    std::array<Lookup, kMostLookups> room;
     const std::span<Lookup> lookups = std::span(room).first(end - first);
     if (end > sums_.size() && changes_.empty()) RankChanges();
     for (Lookup& lookup : lookups) {
@@ -111,24 +110,24 @@ class LshFinder::Prober {
     size_t entries = 0;
     for (Lookup& lookup : lookups) {
       lookup.entries = lookup.table->EntriesOf(lookup.key);
-      knn::Prefetch(lookup.entries.data());
+      knn::Prefetch(lookup.entries.first(std::min(lookup.entries.size(), kEntriesAhead)));
       entries += lookup.entries.size();
     }
     effort_.work += entries * kEntryWork;
     seen_.resize(std::max(seen_.size(), std::min(seen_count_ + entries, pass_.mask.count()) + 1));
-    size_t count = seen_count_;
     for (const Lookup& lookup : lookups) {
-      for (const uint32_t entry : lookup.entries) {
-        const uint32_t row = lookup.table->RowOf(entry);
-        uint32_t& word = unseen_[row / RowMask::kWordRows];
-        const uint32_t is_new =
-            word >> row % RowMask::kWordRows & static_cast<uint32_t>(lookup.table->HasKey(entry, lookup.key));
-        word ^= is_new << row % RowMask::kWordRows;
-        seen_[count] = row;
-        count += is_new;
-      }
+      seen_count_ += lookup.table->TakeNew(lookup.entries, lookup.key, unseen_.data(), &seen_[seen_count_]);
     }
-    seen_count_ = count;
+  }
+
+  void Forget() {
+    if (seen_count_ > unseen_.size() / 8) {
+      std::copy_n(pass_.mask.words(), unseen_.size(), unseen_.begin());
+    } else {
+      for (const uint32_t row : std::span(seen_).first(seen_count_))
+        unseen_[row / RowMask::kWordRows] |= uint32_t{1} << row % RowMask::kWordRows;
+    }
+    seen_count_ = 0;
   }
 
   const LshFinder& finder_;
@@ -154,7 +153,8 @@ LshFinder::LshFinder(const Embedding& rows, const v1::Index::Lsh& settings, cons
       multipliers_(shape.hashes * shape.tables),
       tables_(shape.tables),
       screen_(std::move(screen)),
-      exact_(std::move(exact)) {
+      exact_(std::move(exact)),
+      landmarks_(rows, {}) {
   std::ranges::generate(multipliers_, std::mt19937_64(~settings.seed()));
   std::vector<Buffer<uint32_t>> keys(shape.tables, Buffer<uint32_t>(rows.size(), 0));
   const size_t axes = rows.space().axis_count();
@@ -195,7 +195,8 @@ double LshFinder::GainFor(const Pass& pass) const {
 }
 
 void LshFinder::Transfer(Archive& archive) {
-  archive(settings_, shape_, plan_, hasher_, hashing_work_, multipliers_, tables_, screen_, exact_, factors_);
+  archive(settings_, shape_, plan_, hasher_, hashing_work_, multipliers_, tables_, screen_, exact_, landmarks_,
+          factors_);
 }
 
 void LshFinder::Propose(const Pass& pass, Workspace& workspace) const {
@@ -210,7 +211,7 @@ void LshFinder::Propose(const Pass& pass, Workspace& workspace) const {
   Prober prober(*this, pass, workspace.effort);
   for (size_t i = 0; i < queries.size(); ++i) {
     const uint64_t work_before = workspace.effort.work;
-    if (prober.Search(pass.asks[i], &hashes[i * multipliers_.size()])) {
+    if (prober.Search(i, &hashes[i * multipliers_.size()])) {
       prober.lens().Propose(workspace);
       StopIfCancelled(workspace.effort.work - work_before);
     } else {

@@ -6,6 +6,7 @@
 
 #include "core/index/hash_table.h"
 #include "core/search/finder.h"
+#include "core/search/landmarks.h"
 #include "core/search/lsh/hasher.h"
 #include "core/search/screen.h"
 
@@ -41,8 +42,9 @@ class LshFinder final : public Finder {
 
   void Propose(const Pass& pass, Workspace& workspace) const override;
   bool is_exact() const override { return false; }
-  size_t tile() const override { return 16; }
-  size_t bytes() const override { return table_bytes() + screen_->bytes() + exact_->bytes(); }
+  size_t tile() const override { return 32; }
+  uint32_t Home(const Query& query, Workspace& /*workspace*/) const override { return landmarks_.Nearest(query); }
+  size_t bytes() const override { return table_bytes() + screen_->bytes() + exact_->bytes() + landmarks_.bytes(); }
 
   std::span<const HashTable> tables() const { return tables_; }
   size_t table_bytes() const;
@@ -71,6 +73,7 @@ class LshFinder final : public Finder {
   std::vector<HashTable> tables_;
   std::unique_ptr<const Screen> screen_;
   std::unique_ptr<const Finder> exact_;
+  Landmarks landmarks_;
   Factors factors_ = {1, 1, 1};
 };
 

@@ -18,33 +18,35 @@ constexpr size_t kNearRank = 10;
 // At this many tables, memory counts as much as work does.
 constexpr double kDearTables = 400;
 
-double Median(std::vector<double> values) {
-  std::ranges::nth_element(values, values.begin() + values.size() / 2);
-  return values[values.size() / 2];
-}
-
 // The given value, or all the candidates.
 template <typename T>
 std::vector<T> Options(T given, std::vector<T> candidates) {
   return given != 0 ? std::vector{given} : std::move(candidates);
 }
 
-// The work of the lookups and the rows for a case, by the theory.
-double WorkOf(const LengthProfile::Case& sample, const LshShape& shape, const ProbePlan& plan,
+// The work of the lookups, the rows and the scans of an average query, by the theory.
+double WorkOf(const LengthProfile& profile, const LshShape& shape, const ProbePlan& plan,
               const v1::Index::Lsh& settings, double row_work, double rows) {
   const double unit = shape.family.unit();
   const double gain = -std::log1p(-(settings.has_recall() ? settings.recall() : kDefaultRecall));
   const size_t most =
       shape.tables * std::min<size_t>(plan.probes().size(), settings.probes() > 0 ? settings.probes() : SIZE_MAX);
-  const size_t needed = plan.LookupsFor(gain, shape.tables, sample.near / unit);
-  const size_t lookups = settings.probes() > 0 ? most : std::min(needed, most);
-  auto work = static_cast<double>(lookups * LshFinder::kLookupWork);
-  for (const LengthProfile::Band& band : sample.bands) {
-    const double times = plan.Gain(lookups, shape.tables, band.length / unit);
-    work += band.rows * (times * LshFinder::kEntryWork - std::expm1(-times) * row_work);
+  const auto needed = [&](double near) { return plan.LookupsFor(gain, shape.tables, near / unit); };
+  double work = 0;
+  for (const LengthProfile::Case& sample : profile.cases) {
+    const size_t lookups = settings.probes() > 0 ? most : std::min(needed(sample.near), most);
+    work += static_cast<double>(lookups * LshFinder::kLookupWork);
+    for (const LengthProfile::Band& band : sample.bands) {
+      const double times = plan.Gain(lookups, shape.tables, band.length / unit);
+      work += band.rows * (times * LshFinder::kEntryWork - std::expm1(-times) * row_work);
+    }
   }
-  // A scan is counted at the price of rows that were picked one by one, or the tables would never be used.
-  return work + (needed > most ? rows * row_work : 0);
+  // Scans are too rare and too dear to be judged by the cases. One is counted at the price of rows that were picked one
+  // by one, or the tables would never be used.
+  const auto scans = profile.nears.end() -
+                     std::ranges::partition_point(profile.nears, [&](double near) { return needed(near) <= most; });
+  return work / static_cast<double>(profile.cases.size()) +
+         static_cast<double>(scans) / static_cast<double>(profile.nears.size()) * rows * row_work;
 }
 
 }  // namespace
@@ -53,7 +55,6 @@ LengthProfile::LengthProfile(const Embedding& rows, const Examiner& examiner) {
   std::vector<uint32_t> sample;
   for (const RowRef ref : Spread(rows.size(), std::min(kSampledRows, rows.size()))) sample.push_back(ref.row);
   const double weight = static_cast<double>(rows.size()) / static_cast<double>(sample.size());
-  std::vector<double> nears;
   std::vector<double> fars;
   std::vector<double> distances(sample.size());
   Buffer<double> scratch;
@@ -73,8 +74,10 @@ LengthProfile::LengthProfile(const Embedding& rows, const Examiner& examiner) {
       first = end;
     }
   }
-  near = Median(nears);
-  far = Median(fars);
+  std::ranges::sort(nears);
+  std::ranges::sort(fars);
+  near = nears[nears.size() / 2];
+  far = fars[fars.size() / 2];
 }
 
 LshShape ChooseShape(const Embedding& rows, const v1::Index::Lsh& settings, const LengthProfile& profile,
@@ -101,13 +104,9 @@ LshShape ChooseShape(const Embedding& rows, const v1::Index::Lsh& settings, cons
       if (best && !CheckLshMemory(hashes, tables, rows.size(), space.axis_count()).ok()) break;
       for (const double width : widths) {
         const LshShape shape{.family = Family(space, width), .hashes = hashes, .tables = tables};
-        double work = 0;
-        for (const LengthProfile::Case& sample : profile.cases) {
-          work +=
-              WorkOf(sample, shape, plan, settings, static_cast<double>(row_work), static_cast<double>(rows.size()));
-        }
-        work = work / static_cast<double>(profile.cases.size()) +
-               static_cast<double>(hashes * tables) * Hasher::WorkOf(any, rows);
+        double work =
+            WorkOf(profile, shape, plan, settings, static_cast<double>(row_work), static_cast<double>(rows.size())) +
+            static_cast<double>(hashes * tables) * Hasher::WorkOf(any, rows);
         work *= 1 + static_cast<double>(tables) / kDearTables;
         if (!best || work < least) best = shape;
         least = std::min(least, work);

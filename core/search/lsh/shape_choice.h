@@ -21,6 +21,7 @@ struct LengthProfile {
   LengthProfile(const Embedding& rows, const Examiner& examiner);
 
   std::vector<Case> cases;
+  std::vector<double> nears;  // Of all the queries, ascending.
   // The medians.
   double near = 0;
   double far = 0;
