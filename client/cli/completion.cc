@@ -18,10 +18,8 @@ _knn() {
   elif [[ $flag == = ]]; then
     flag=${COMP_WORDS[COMP_CWORD - 2]}
   fi
-  _knn_flags ''
-  local commands=$words
   for earlier in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
-    [[ -z $command && " $commands " == *" $earlier "* ]] && command=$earlier
+    _knn_flags "${command:+$command }$earlier" && command=${command:+$command }$earlier
   done
   _knn_flags "$command"
   if ! _knn_values "$command $flag" && [[ $word == -* ]]; then
@@ -45,8 +43,14 @@ std::string ValuesOf(CLI::Option& option) {
 // The arms of the script's two case statements.
 class Arms {
  public:
-  // `words` are offered where no flag is being typed.
-  void Add(CLI::App& command, const std::string& name, std::string words) {
+  // Adds the commands below this one too. `name` is what is typed to reach it.
+  void Add(CLI::App& command, const std::string& name) {
+    std::vector<std::string> below;
+    for (CLI::App* next : command.get_subcommands([](CLI::App* /*any*/) { return true; })) {
+      Add(*next, Cat(name, name.empty() ? "" : " ", below.emplace_back(next->get_name())));
+    }
+    // These are offered where no flag is being typed.
+    std::string words = absl::StrJoin(below, " ");
     std::vector<std::string> flags;
     for (CLI::Option* option : command.get_options()) {
       if (option->get_positional() && words.empty()) words = ValuesOf(*option);
@@ -66,8 +70,8 @@ class Arms {
     for (const auto& [words, patterns] : patterns_) {
       values += Cat("    ", absl::StrJoin(patterns, " | "), ") words=", ShellWord(words), " ;;\n");
     }
-    return Cat("# Completion of knn in bash, as printed by knn completion.\n",  //
-               "_knn_flags() {\n  case $1 in\n", commands_, "  esac\n}\n\n",    //
+    return Cat("# Completion of knn in bash, as printed by knn completion.\n",                    //
+               "_knn_flags() {\n  case $1 in\n", commands_, "    *) return 1 ;;\n  esac\n}\n\n",  //
                "_knn_values() {\n  case $1 in\n", values, "    *) return 1 ;;\n  esac\n}\n", kCompleter);
   }
 
@@ -81,11 +85,7 @@ class Arms {
 
 void PrintCompletion(CLI::App& app) {
   Arms arms;
-  std::vector<std::string> names;
-  for (CLI::App* command : app.get_subcommands([](CLI::App* /*any*/) { return true; })) {
-    arms.Add(*command, names.emplace_back(command->get_name()), "");
-  }
-  arms.Add(app, "", absl::StrJoin(names, " "));
+  arms.Add(app, "");
   Output output;
   output.Write(arms.Script());
   output.Flush();

@@ -111,6 +111,9 @@ TEST(CompletionTest, OffersCommandsFlagsChoicesAndFiles) {
   EXPECT_THAT(Complete({"import", "c", "--dry-run", "tr"}), ElementsAre("files"));
   EXPECT_THAT(Complete({"list", "--tls-ca", ""}), ElementsAre("files"));
   EXPECT_THAT(Complete({"import", "c", "--label", ""}), IsEmpty());
+  EXPECT_THAT(Complete({"cluster", ""}), ElementsAre("move", "remove"));
+  EXPECT_THAT(Complete({"cluster", "--server", "a", "move", "c", "2", "--f"}), ElementsAre("--from"));
+  EXPECT_THAT(Complete({"cluster", "remove", ""}), IsEmpty());
 }
 
 }  // namespace
