@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROWS = ["t1", "t2", "t3", "t4", "t5", "t6", "t7", "t8", "t9", "t10", "t11", "recall", "growth"]
 ROWS += ["t12", "leave-one-out", "agreement", "gaussian", "auto", "filters", "cli", "clients", "fashion"]
-ROWS += ["csv", "csv-memory"]
+ROWS += ["csv", "csv-memory", "features"]
 # The CSV sets of T1 and T2, and whether each is z-scored first.
 T1_FOLDERS = {"cities": False, "shuttle": True, "letter": False, "satellite": False}
 
@@ -24,6 +24,7 @@ def main() -> int:
         nargs="+",
         help="run t1, t2, auto and filters on these folders of --data, or uniform-D, in place of its own",
     )
+    parser.add_argument("--only", default="", metavar="PATTERN", help="run just the lines of features that match")
     parser.add_argument("--threads", type=int, default=cores, help="for every contender (default: all cores)")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--nanoflann", type=Path, required=True, help=argparse.SUPPRESS)
@@ -51,6 +52,7 @@ def main() -> int:
     import csv_import
     import datasets
     import fashion
+    import features
     import graph_checks
     import scans
     import t1
@@ -119,6 +121,7 @@ def main() -> int:
             "csv": lambda: csv_import.speed(options.data, *place),
             "csv-memory": lambda: csv_import.memory(*place),
             "clients": lambda: clients.run([datasets.uniform(3), datasets.gaussian(128)], *place),
+            "features": lambda: features.run(options.only, *place),
             "fashion": lambda: fashion.run(*place),
         }
         are_right = [runs[row]() for row in rows]
