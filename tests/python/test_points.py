@@ -40,6 +40,34 @@ def test_a_frame_comes_back_as_it_went(client, store):
     assert list(back.to_frame().loc[written.ids, "label"]) == list(y)
 
 
+def test_random_rows_come_back_whatever_they_have_or_lack(client, store, random):
+    """The words differ only in their length, late, or by a NUL, and some need two bytes for their length."""
+    words = ["a", "a\0", "\0", "猫", "12345678", "123456789", "12345678\0", "x" * 200, "x" * 199 + "y"]
+    numbers = [0.0, -1.5, 1e-300, float.fromhex("0x1.fffffffffffffp100")]
+
+    def draw(*choices):
+        return random.choice(np.array([None, *choices], object), 9000)
+
+    rows = pd.DataFrame({name: draw(*(["", *words] if len(name) % 2 else numbers)) for name in words}, dtype=object)
+    attributes = {name: draw("", *words, *numbers, 0, -1, 128, 2**63 - 1, -(2**63), True, False) for name in words}
+    labels, weights, targets = draw(*words), draw(0.0, 2.5), draw(*numbers)
+    spec = schema.table(words, nominal=[name for name in words if len(name) % 2])
+    ids = store(rows, spec, labels=labels, weights=weights, targets=targets, attributes=attributes).ids
+
+    def cells(values):
+        return [None if pd.isna(one) else repr(one) for one in pd.Series(values, dtype=object).tolist()]
+
+    for chosen in np.arange(9000), random.permutation(9000)[:40], np.array([7]):
+        back = client.get_points("c", ids[chosen])
+        assert list(back.ids) == list(ids[chosen])
+        assert list(back.labels) == list(labels[chosen])
+        assert list(back.weights) == [1 if one is None else one for one in weights[chosen]]
+        assert cells(back.targets[:, 0]) == cells(targets[chosen])
+        for name in words:
+            assert cells(back.features[name]) == cells(rows[name].iloc[chosen])
+            assert cells(back.attributes.get(name, [None] * len(chosen))) == cells(attributes[name][chosen])
+
+
 @pytest.mark.parametrize(
     ("features", "spec"),
     [

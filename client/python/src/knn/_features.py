@@ -1,5 +1,6 @@
 """Packs the caller's arrays, frames and lists into batches of a collection's kind of features."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import chain, repeat
@@ -148,14 +149,15 @@ def _named_columns(data: Data, names: list[str], ignores_extra: bool) -> list[Ar
         data = data.reindex(columns=list(dict.fromkeys([*data.columns, *names])))
     if not isinstance(data, pd.DataFrame):
         return list(_matrix(data, len(names)).T)
-    frame = data.rename(columns=str)
-    if frame.columns.has_duplicates:
-        raise ValueError(f"the features have column {frame.columns[frame.columns.duplicated()][0]!r} twice")
-    if absent := [name for name in names if name not in frame.columns]:
+    labels = data.columns.tolist()
+    by_name = dict(zip(map(str, labels), labels, strict=True))
+    if len(by_name) < len(labels):
+        raise ValueError(f"the features have column {Counter(map(str, labels)).most_common(1)[0][0]!r} twice")
+    if absent := [name for name in names if name not in by_name]:
         raise ValueError(f"the features lack the collection's columns {absent}")
-    if not ignores_extra and (extra := frame.columns.difference(names).tolist()):
+    if not ignores_extra and (extra := sorted(by_name.keys() - names)):
         raise ValueError(f"the collection has no columns {extra}; it has {names}")
-    return [as_array(frame[name]) for name in names]
+    return [as_array(data[by_name[name]]) for name in names]
 
 
 def _table(data: Data, schema: v1.TableSchema, ignores_extra: bool) -> Batch:

@@ -35,7 +35,9 @@ class Stream(Generic[Reply]):
         self._reader = ThreadPoolExecutor(1, "knn-stream")
         connection = transport.connection
         self.token = connection.token.text
-        method: Any = connection.channels[server].stream_stream(path_of(reply), response_deserializer=reply.FromString)
+        method: Any = connection.channels[server].stream_stream(
+            path_of(reply.DESCRIPTOR), response_deserializer=reply.FromString
+        )
         self._call = method(_drain(self._outbox), metadata=connection.headers())
         self._call.add_done_callback(lambda _: resolve(self._sent))
 
@@ -63,7 +65,10 @@ class Stream(Generic[Reply]):
 
     async def receive(self, timeout: float | None = None) -> Reply | None:
         """The next message, or None once the server has ended the call without an error."""
-        message = await self._wait(self._reader.submit(lambda: next(self._call, None)), timeout)
+        if self._transport.waiter.blocks and timeout is None and self._transport.timeout is None:
+            message = self._next()  # Only a wait that must end on time, or let other tasks run, needs another thread.
+        else:
+            message = await self._wait(self._reader.submit(self._next), timeout)
         if message is None:
             self._transport.connection.token.add_from(self._call.trailing_metadata())
         return cast(Reply | None, message)
@@ -78,11 +83,15 @@ class Stream(Generic[Reply]):
         self.end_requests()
         await self.receive()
 
+    def _next(self) -> Any:
+        try:
+            return next(self._call, None)
+        except grpc.RpcError as failure:
+            raise self._transport.failure_of(failure, self.server) from None
+
     async def _wait(self, future: Future[Any], timeout: float | None) -> Any:
         try:
             return await self._transport.waiter.result(future, self._transport.timeout if timeout is None else timeout)
-        except grpc.RpcError as failure:
-            raise self._transport.failure_of(failure, self.server) from None
         except TimeoutError:
             raise self._transport.explain(grpc.StatusCode.DEADLINE_EXCEEDED, None, self.server) from None
 

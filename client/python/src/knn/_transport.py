@@ -6,7 +6,8 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar, cast
+from functools import cache
+from typing import Any, TypeVar, cast
 
 import grpc
 from google.protobuf.message import Message
@@ -23,10 +24,11 @@ _LONGEST_PAUSE = 0.25
 _RETRY_ONE, _RETRY_SEVERAL = 1, 15
 
 
-def path_of(reply: type[Message]) -> str:
-    """The method that has this reply. Under the API's lint rules, each has a reply of its own."""
-    services = reply.DESCRIPTOR.file.services_by_name.values()
-    [method] = (one for service in services for one in service.methods if one.output_type is reply.DESCRIPTOR)
+@cache
+def path_of(reply: Any) -> str:
+    """The method whose reply has this descriptor. Under the API's lint rules, each has a reply of its own."""
+    services = reply.file.services_by_name.values()
+    [method] = (one for service in services for one in service.methods if one.output_type is reply)
     return f"/{method.containing_service.full_name}/{method.name}"
 
 
@@ -44,6 +46,10 @@ class Transport:
             raise ValueError(f"retry_for is {self.retry_for}; expected 0 or more seconds")
 
     async def call(self, request: Message, reply: type[Reply]) -> Reply:
+        return reply.FromString(await self.fetch(request, reply))
+
+    async def fetch(self, request: Message, reply: type[Message]) -> bytes:
+        """The reply, still serialized."""
         # A future costs gRPC a thread, which a blocking caller with one request can do without.
         return await _Call(self, request, reply, starts=not self.waiter.blocks).reply()
 
@@ -51,15 +57,15 @@ class Transport:
         self, requests: Iterable[Message], reply: type[Reply], depth: int, take: Callable[[Reply], object]
     ) -> None:
         """Hands `take` the replies in order. The server has up to `depth` requests while the next one is made."""
-        calls: deque[_Call[Reply]] = deque()
+        calls: deque[_Call] = deque()
         try:
             for request in requests:
                 oldest = await calls.popleft().reply() if len(calls) == depth else None
                 calls.append(_Call(self, request, reply, starts=True))
                 if oldest is not None:
-                    take(oldest)
+                    take(reply.FromString(oldest))
             while calls:
-                take(await calls.popleft().reply())
+                take(reply.FromString(await calls.popleft().reply()))
         finally:
             for call in calls:
                 call.cancel()
@@ -120,22 +126,22 @@ class Attempts:
             self._pause = min(2 * pause, _LONGEST_PAUSE)
 
 
-class _Call(Generic[Reply]):
+class _Call:
     """One request, which is sent again while the servers are unavailable."""
 
-    def __init__(self, transport: Transport, request: Message, reply: type[Reply], starts: bool) -> None:
-        self._transport, self._request, self._reply = transport, request.SerializeToString(), reply
-        self._path, self._attempts = path_of(reply), Attempts(transport)
+    def __init__(self, transport: Transport, request: Message, reply: type[Message], starts: bool) -> None:
+        self._transport, self._request = transport, request.SerializeToString()
+        self._path, self._attempts = path_of(reply.DESCRIPTOR), Attempts(transport)
         self._future: Any = self._send("future") if starts else None
 
     def cancel(self) -> None:
         if self._future is not None:
             self._future.cancel()
 
-    async def reply(self) -> Reply:
+    async def reply(self) -> bytes:
         while True:
             try:
-                return self._reply.FromString(await self._attempt())
+                return await self._attempt()
             except grpc.RpcError as failure:
                 error = self._transport.failure_of(failure, self._attempts.server)
             await self._attempts.recover(error)

@@ -33,6 +33,8 @@ def as_array(values: Any) -> Array:
         kinds = set(values.dtypes)
         is_exact = len(kinds) == 1 or all(kind.kind == "f" for kind in kinds)
         return values.to_numpy(None if is_exact and all(isinstance(kind, np.dtype) for kind in kinds) else object)
+    if isinstance(values, pd.Series):
+        values = values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
     if isinstance(values, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(values), np.array(None), values.data.astype(object))
     if isinstance(getattr(values, "dtype", None), pd.api.extensions.ExtensionDtype):

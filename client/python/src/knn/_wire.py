@@ -17,8 +17,9 @@ Array = NDArray[Any]
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
-_VARINT, _FIXED64, _DELIMITED = 0, 1, 2
+VARINT, FIXED64, DELIMITED, FIXED32 = 0, 1, 2, 5
 _UINT32_BYTES, _INT64_BYTES = 5, 10
+_SHIFTS = 7 * np.arange(_INT64_BYTES, dtype=np.uint64)[:, None]
 # The most that a tag and a length add to a string or a message, or that a uint32 takes.
 FIELD_BYTES = 1 + _UINT32_BYTES
 # Wider ids are held as Python strings, so that one long id does not widen every cell of an array.
@@ -27,12 +28,10 @@ _WIDEST_FIXED_TEXT = 64
 
 def _varints(values: Array, width: int) -> Array:
     """A row of `width` bytes for each value."""
-    rest, rows = values.astype(np.uint64), np.empty((len(values), width), np.uint8)
-    for place in range(width - 1):
-        rows[:, place] = rest.astype(np.uint8) | 0x80
-        rest >>= np.uint64(7)
-    rows[:, -1] = rest
-    return rows
+    # A place at a time, as NumPy is slow over short rows.
+    places = (values.astype(np.uint64) >> _SHIFTS[:width]).astype(np.uint8)
+    places[:-1] |= 0x80
+    return places.T
 
 
 def _tag(number: int, kind: int) -> int:
@@ -45,12 +44,12 @@ def fill(message: Message, field: str, values: Array) -> None:
     if values.dtype.kind != "f":
         values = _varints(values, _UINT32_BYTES)
     payload = np.ascontiguousarray(values, values.dtype.newbyteorder("<")).reshape(-1).view(np.uint8)
-    head = [_tag(message.DESCRIPTOR.fields_by_name[field].number, _DELIMITED)]
-    head.extend(_varints(np.array([len(payload)]), _UINT32_BYTES)[0])
-    message.MergeFromString(b"".join([bytes(head), payload.data]))
+    tag, size = _tag(message.DESCRIPTOR.fields_by_name[field].number, DELIMITED), len(payload)
+    head = bytes([tag, *(size >> shift & 0x7F | 0x80 for shift in (0, 7, 14, 21)), size >> 28])
+    message.MergeFromString(b"".join([head, payload.data]))
 
 
-def _read_varints(data: Array) -> Integers:
+def read_varints(data: Array) -> Integers:
     is_last = data < 0x80
     if is_last.all():
         return data.astype(np.int64)
@@ -74,12 +73,14 @@ class Packed:
         return np.frombuffer(bytearray().join(self._payloads.get(self._fields[field].number, [])), dtype)
 
     def integers(self, field: str) -> Integers:
-        return _read_varints(self.raw(field))
+        return read_varints(self.raw(field))
 
 
 def starts_of(sizes: Array) -> Integers:
     """Where each of some runs starts when they are laid end to end, and then where the last one ends."""
-    return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    np.add.accumulate(sizes, dtype=np.int64, out=starts[1:])
+    return starts
 
 
 def pad(values: Array, sizes: Integers, filler: object) -> Array:
@@ -147,11 +148,11 @@ class Column:
 
     @staticmethod
     def integers(number: int, values: Array) -> "Column":
-        return Column._tagged(_tag(number, _VARINT), _varints(values, _INT64_BYTES))
+        return Column._tagged(_tag(number, VARINT), _varints(values, _INT64_BYTES))
 
     @staticmethod
     def doubles(number: int, values: Array) -> "Column":
-        return Column._tagged(_tag(number, _FIXED64), values.astype("<f8").reshape(-1, 1).view(np.uint8))
+        return Column._tagged(_tag(number, FIXED64), values.astype("<f8").reshape(-1, 1).view(np.uint8))
 
     @staticmethod
     def _tagged(tag: int, rows: Array) -> "Column":
@@ -163,7 +164,7 @@ class Column:
     def as_field(self, number: int) -> "Column":
         """Each row as the content of a string, a message or a packed array."""
         width = max(1, -(-int(self.sizes.max(initial=0)).bit_length() // 7))
-        return Column._tagged(_tag(number, _DELIMITED), _varints(self.sizes, width)) + self
+        return Column._tagged(_tag(number, DELIMITED), _varints(self.sizes, width)) + self
 
     def where(self, kept: Mask) -> "Column":
         """Leaves the other rows empty."""

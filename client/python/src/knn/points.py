@@ -1,12 +1,8 @@
-"""Stored points as columns, in the forms that `upsert_points` takes.
+"""Stored points as columns, in the forms that `upsert_points` takes."""
 
-The API sends a message for each point. Every pass over those is a `map` of built-ins, which runs no Python per row.
-"""
-
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, compress, repeat
-from operator import attrgetter, itemgetter, methodcaller
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
@@ -14,9 +10,18 @@ import pandas as pd
 import scipy.sparse
 
 from knn import v1
-from knn._wire import Array, Integers, Packed, starts_of
+from knn._spans import Spans
+from knn._wire import Array, read_varints, starts_of
 
-_DTYPES = {"text": "string", "integer": "Int64", "number": "Float64", "boolean": "boolean"}
+# Of a table, so that the arrays with an entry for each cell stay in the cache.
+_ROWS_AT_ONCE = 8192
+# Each field of an Attribute, the type of a column that has only such values, and how to read them.
+_ATTRIBUTES: list[tuple[str, str, Callable[[Spans], Array]]] = [
+    ("text", "string", Spans.texts),
+    ("integer", "Int64", Spans.integers),
+    ("number", "Float64", lambda found: found.doubles(np.nan)),
+    ("boolean", "boolean", lambda found: found.integers() != 0),
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,82 +74,80 @@ class Points:
         return f"<Points: {len(self)} found, {len(self.missing_ids)} missing>"
 
 
-def _each(path: str, messages: Iterable[Any]) -> "map[Any]":
-    return map(attrgetter(path), messages)
-
-
-def _lengths(path: str, points: Sequence[v1.Point]) -> Integers:
-    return np.fromiter(map(len, _each(path, points)), np.int64, len(points))
-
-
-def _merged(kind: type[v1.Vector] | type[v1.SparseVector], messages: Iterable[Any]) -> Packed:
-    """Messages that are parsed as one have their repeated fields joined."""
-    return Packed(kind, [kind.FromString(b"".join(map(methodcaller("SerializeToString"), messages)))])
-
-
-def _optional(field: str, points: Sequence[v1.Point], default: object, dtype: type) -> Array:
-    values: Array = np.fromiter(_each(field, points), dtype, len(points))
-    values[~np.fromiter(map(methodcaller("HasField", field), points), bool, len(points))] = default
-    return values
-
-
-def _table(points: Sequence[v1.Point], schema: v1.TableSchema) -> pd.DataFrame:
-    rows = list(_each("row.fields", points))
+def _table(rows: Spans, schema: v1.TableSchema) -> pd.DataFrame:
+    places = {column.name: place for place, column in enumerate(schema.columns)}
+    # A text is held as its place among the words.
+    matrix, words = np.full((len(places), len(rows)), np.nan), list[Any]()
+    for first in range(0, len(rows), _ROWS_AT_ONCE):
+        owners, cells = rows.where(slice(first, first + _ROWS_AT_ONCE)).every("fields")
+        keys, names = cells["key"].coded()
+        values = cells["value"]
+        numbers, texts = values["number_value"].doubles(np.nan), values["string_value"]
+        codes, found = texts.where(texts.present).coded()
+        numbers[texts.present] = len(words) + codes
+        words.extend(found)
+        matrix[np.fromiter(map(places.__getitem__, names), np.int64)[keys], first + owners] = numbers
+    spelled = np.array([*words, np.nan], object)
     columns: dict[str, Any] = {}
-    for column in schema.columns:
-        cells = list(map(itemgetter(column.name), rows))
-        is_numeric = column.type == v1.COLUMN_TYPE_NUMERIC
-        field = "number_value" if is_numeric else "string_value"
-        values = _optional(field, cells, np.nan, np.float64 if is_numeric else object)
-        columns[column.name] = pd.Categorical(values, list(column.levels), ordered=True) if column.levels else values
+    for column, held in zip(schema.columns, matrix, strict=True):
+        if column.type != v1.COLUMN_TYPE_NUMERIC:
+            held = spelled[np.nan_to_num(held, nan=-1).astype(np.int64)]
+        columns[column.name] = pd.Categorical(held, list(column.levels), ordered=True) if column.levels else held
     return pd.DataFrame(columns)
 
 
-def _features(points: Sequence[v1.Point], spec: v1.CollectionSpec) -> Any:
+def _features(points: Spans, spec: v1.CollectionSpec) -> Any:
     match spec.WhichOneof("features"):
         case "vector":
-            return _merged(v1.Vector, _each("vector", points)).raw("values", "<f4").reshape(-1, spec.vector.dimensions)
+            return points["vector"]["values"].joined("<f4").reshape(-1, spec.vector.dimensions)
         case "table":
-            return _table(points, spec.table)
+            return _table(points["row"], spec.table)
         case "bits":
-            digits = np.frombuffer("".join(_each("bits", points)).encode(), np.uint8)
-            return digits.reshape(-1, spec.bits.length) == ord("1")
+            return points["bits"].joined().reshape(-1, spec.bits.length) == ord("1")
         case "text":
-            return np.fromiter(_each("text", points), object)
+            return points["text"].texts()
         case "sparse":
-            entries = _merged(v1.SparseVector, _each("sparse", points))
-            indices, starts = entries.integers("indices"), starts_of(_lengths("sparse.indices", points))
+            vectors = points["sparse"]
+            indices, values = read_varints(vectors["indices"].joined()), vectors["values"]
             shape = (len(points), spec.sparse.dimensions or indices.max(initial=0) + 1)
-            return scipy.sparse.csr_array((entries.raw("values", "<f4"), indices, starts), shape=shape)
+            return scipy.sparse.csr_array((values.joined("<f4"), indices, starts_of(values.sizes // 4)), shape=shape)
         case "tokens":
-            return np.fromiter(map(frozenset, _each("tokens.values", points)), object)
+            # A set may have too many fields for Spans. Slicing copies them faster than iterating does.
+            sets = map(attrgetter("values"), map(v1.TokenSet.FromString, points["tokens"].pieces()))
+            return np.fromiter(map(frozenset, map(itemgetter(slice(None)), sets)), object)
     raise TypeError("the collection has a kind of features that is newer than this client")
 
 
-def _attributes(points: Sequence[v1.Point]) -> pd.DataFrame:
-    maps = list(_each("attributes", points))
+def _attributes(points: Spans) -> pd.DataFrame:
+    owners, entries = points.every("attributes")
+    keys, names = entries["key"].coded()
+    attributes, kinds, values = entries["value"], np.empty(len(entries), np.int64), np.empty(len(entries), object)
+    for kind, (field, _, read) in enumerate(_ATTRIBUTES):
+        found = attributes[field]
+        kinds[found.present], values[found.present] = kind, read(found.where(found.present))
     columns = {}
-    for name in sorted(set(chain.from_iterable(maps))):
-        present = list(map(methodcaller("__contains__", name), maps))
-        found = list(map(itemgetter(name), compress(maps, present)))
-        kinds = list(map(v1.Attribute.WhichOneof, found, repeat("kind")))
-        values = np.full(len(maps), None, object)
-        values[present] = np.fromiter(map(getattr, found, kinds), object)
+    runs = np.split(np.argsort(keys, kind="stable"), starts_of(np.bincount(keys))[1:-1])
+    for key in np.argsort(names):
+        own, column = runs[key], np.full(len(points), None, object)
+        column[owners[own]] = values[own]
         # A common type for integers and numbers would round the integers.
-        columns[name] = pd.Series(values, dtype=_DTYPES[kinds[0]] if len(set(kinds)) == 1 else object)
-    return pd.DataFrame(columns, index=pd.RangeIndex(len(maps)))
+        columns[names[key]] = pd.Series(column, dtype=object if np.ptp(kinds[own]) else _ATTRIBUTES[kinds[own[0]]][1])
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(points)))
 
 
-def read_points(points: Sequence[v1.Point], spec: v1.CollectionSpec, missing_ids: Iterable[str] = ()) -> Points:
+def read_points(messages: Sequence[bytes], spec: v1.CollectionSpec, missing_ids: Iterable[str] = ()) -> Points:
+    """From serialized Points."""
+    points = Spans.of(v1.Point, messages)
+    labels, given = points["label"], points["targets"]
     targets = np.full((len(points), len(spec.target_names) or 1), np.nan)
-    given = np.fromiter(chain.from_iterable(_each("targets", points)), np.float64)
-    targets[_lengths("targets", points) > 0] = given.reshape(-1, targets.shape[1])
+    targets[given.present] = given.where(given.present).joined("<f8").reshape(-1, targets.shape[1])
+    codes, classes = labels.coded()
     return Points(
-        ids=np.fromiter(_each("id", points), object),
+        ids=points["id"].texts(),
         features=_features(points, spec),
-        labels=_optional("label", points, None, object),
+        labels=np.where(labels.present, classes[codes], np.array(None)),
         targets=targets,
-        weights=_optional("weight", points, 1, np.float64),
+        weights=points["weight"].doubles(1),
         attributes=_attributes(points),
         target_names=list(spec.target_names),
         missing_ids=list(missing_ids),

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 from google.protobuf.message import Message
 
 from knn import v1
@@ -23,7 +22,7 @@ def split(row_bytes: Integers, most_rows: int, fixed_bytes: int = 0) -> list[sli
     starts, room = starts_of(row_bytes), limits.REQUEST_BYTES - _ENVELOPE_BYTES - fixed_bytes
     parts, first = [], 0
     while first < len(row_bytes):
-        fitting = int(np.searchsorted(starts, starts[first] + room, "right")) - 1
+        fitting = int(starts.searchsorted(starts[first] + room, "right")) - 1
         last = max(first + 1, min(fitting, first + most_rows, first + limits.ROWS_PER_REQUEST))
         parts.append(slice(first, last))
         first = last

@@ -12,6 +12,7 @@ from knn._calls.base import Calls, progress_bar, split
 from knn._details import Attributes, encode_details
 from knn._features import Batch, Data, pack, width_of
 from knn._settings import Filter, build
+from knn._spans import shallow
 from knn._transport import Reply
 from knn._values import Texts, Values, ids_of
 from knn._wire import FIELD_BYTES, Column
@@ -133,10 +134,14 @@ class PointCalls(Calls):
         # The sum of the replies would count a point once for each part that names it.
         return len(set(names.values))
 
+    async def _read(self, request: Any, reply: type[Reply]) -> Any:
+        """The reply, with its points still serialized."""
+        return shallow(reply.DESCRIPTOR).FromString(await self._transport.fetch(request, reply))
+
     async def get_points(self, collection: str, ids: Ids, *, progress: bool = False) -> Points:
         """The points that are stored, in the order asked. The other ids are in `missing_ids`."""
         (collection, spec), names = await self._pin(collection), ids_of(ids)
-        points: list[v1.Point] = []
+        points: list[bytes] = []
         missing: list[str] = []
         with progress_bar(progress, len(names.values), " rows") as advance:
             # The ids that a full reply leaves over are sent again, so a request holds no more than a page of them.
@@ -144,26 +149,26 @@ class PointCalls(Calls):
                 left = names.values[part]
                 while left:
                     request = v1.GetPointsRequest(collection=collection, ids=left)
-                    reply = await self._transport.call(request, v1.GetPointsResponse)
-                    points.extend(reply.points)
+                    reply = await self._read(request, v1.GetPointsResponse)
+                    points.extend(reply.points[:])
                     missing.extend(reply.missing_ids)
                     advance(len(left) - reply.remaining_count)
                     left = left[len(left) - reply.remaining_count :]
         return await self._transport.waiter.work(lambda: read_points(points, spec, missing))
 
-    async def _pages(self, collection: str, filter: Filter | None, size: int) -> AsyncGenerator[list[v1.Point], None]:
+    async def _pages(self, collection: str, filter: Filter | None, size: int) -> AsyncGenerator[list[bytes], None]:
         request = build(v1.ListPointsRequest, collection=collection, filter=filter, page_size=size)
         while True:
-            page = await self._transport.call(request, v1.ListPointsResponse)
+            page = await self._read(request, v1.ListPointsResponse)
             if page.points:
-                yield list(page.points)
+                yield page.points[:]
             if not page.next_page_token:
                 return
             request.page_token = page.next_page_token
 
     async def list_points(self, collection: str, *, filter: Filter | None = None, progress: bool = False) -> Points:
         """Every point that passes the filter, in the byte order of their ids."""
-        (collection, spec), points = await self._pin(collection), list[v1.Point]()
+        (collection, spec), points = await self._pin(collection), list[bytes]()
         with progress_bar(progress, None, " rows") as advance:
             async for page in self._pages(collection, filter, limits.PAGE_SIZE):
                 points.extend(page)
