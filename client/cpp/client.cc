@@ -2,6 +2,7 @@
 #include "client/cpp/client.h"
 
 #include <algorithm>
+#include <future>
 #include <random>
 #include <utility>
 
@@ -33,15 +34,28 @@ absl::StatusOr<v1::Collection> CallForCollection(const Transport& transport, std
   return std::move(*reply.mutable_collection());
 }
 
+// Visits each page on this thread, while another fetches the next.
 template <typename Response, typename Request, typename Visitor>
 absl::Status ForEachPage(const Transport& transport, std::string_view method, Request request, const Visitor& visit) {
+  // A page of table rows is some hundred thousand small objects, which an arena frees at once.
+  struct Page {
+    google::protobuf::Arena arena;
+    Response* reply = google::protobuf::Arena::CreateMessage<Response>(&arena);
+    absl::Status status;
+  };
   request.set_page_size(limits::kPageSize);
-  do {
-    Response page;
-    if (absl::Status status = transport.Call(method, request, &page); !status.ok()) return status;
-    if (absl::Status status = visit(page); !status.ok()) return status;
-    request.set_page_token(page.next_page_token());
-  } while (!request.page_token().empty());
+  const auto fetch = [&] {
+    auto page = std::make_unique<Page>();
+    page->status = transport.Call(method, request, page->reply);
+    return page;
+  };
+  for (auto next = std::async(std::launch::deferred, fetch); next.valid();) {
+    const std::unique_ptr<Page> page = next.get();
+    if (!page->status.ok()) return page->status;
+    request.set_page_token(page->reply->next_page_token());
+    if (!request.page_token().empty()) next = std::async(std::launch::async, fetch);
+    if (absl::Status status = visit(*page->reply); !status.ok()) return status;
+  }
   return absl::OkStatus();
 }
 
@@ -245,8 +259,8 @@ absl::StatusOr<v1::GetPointsResponse> Client::GetPoints(const std::string& colle
         return status;
       }
       part.begin = part.end - reply.remaining_count();
-      reply.clear_remaining_count();
-      whole.MergeFrom(reply);
+      for (v1::Point& point : *reply.mutable_points()) whole.add_points()->Swap(&point);
+      whole.mutable_missing_ids()->MergeFrom(reply.missing_ids());
     }
   }
   return whole;

@@ -108,7 +108,7 @@ class Client {
   absl::StatusOr<v1::GetPointsResponse> GetPoints(const std::string& collection,
                                                   std::span<const std::string> ids) const;
   // Visits every point, or those that pass `filter`, in the byte order of the ids. Stops at the visitor's first error,
-  // and returns it.
+  // and returns it. The visitor runs on the calling thread, while the next page is fetched.
   absl::Status ListPoints(const std::string& collection, const std::function<absl::Status(const v1::Point&)>& visit,
                           const std::optional<v1::Filter>& filter = std::nullopt) const;
   // These return the number of points deleted. Repeated with one `request_id`, they spare what was stored meanwhile.

@@ -103,10 +103,12 @@ Sender<Request, Response> Unary(const Transport& transport) {
   return [&](Request& request, Response* reply) { return transport.Call(Rpc<Request>::kUnary, request, reply); };
 }
 
-// Sends the source's queries part by part and hands the replies to the sink in order. Each request has a thread of its
-// own, or with std::launch::deferred runs on this one when its reply is due.
+// Which requests get a thread of their own. The others run on the caller's when their reply is due.
+enum class Threads : uint8_t { kNone, kOfSplitBatches, kAll };
+
+// Sends the source's queries part by part and hands the replies to the sink in order.
 template <typename Request, typename Response>
-absl::Status Pipe(const Transport& transport, const Sender<Request, Response>& send, std::launch launch,
+absl::Status Pipe(const Transport& transport, const Sender<Request, Response>& send, Threads threads,
                   const Request& settings, const QuerySource& source, const ReplySink<Response>& sink) {
   struct Flight {
     size_t first_query;
@@ -132,6 +134,8 @@ absl::Status Pipe(const Transport& transport, const Sender<Request, Response>& s
     if (!rows.ok()) return rows.status();
     const absl::StatusOr<std::vector<Part>> parts = splitter.Parts(*rows, batch.has_ids());
     if (!parts.ok()) return parts.status();
+    const bool overlaps = threads == Threads::kAll || (threads == Threads::kOfSplitBatches && parts->size() > 1);
+    const std::launch launch = overlaps ? std::launch::async : std::launch::deferred;
     for (const Part part : *parts) {
       Request request = settings;
       *request.mutable_query() = rows->Copy(part);
@@ -152,7 +156,7 @@ absl::Status Pipe(const Transport& transport, const Sender<Request, Response>& s
 }
 
 template <typename Request, typename Response>
-absl::StatusOr<Response> Answer(const Transport& transport, const Sender<Request, Response>& send, std::launch launch,
+absl::StatusOr<Response> Answer(const Transport& transport, const Sender<Request, Response>& send, Threads threads,
                                 Request request) {
   Response whole;
   absl::Status status;
@@ -162,7 +166,7 @@ absl::StatusOr<Response> Answer(const Transport& transport, const Sender<Request
       batch->Swap(queries.get());
       return IsBatch(*batch);
     };
-    status = Pipe<Request, Response>(transport, send, launch, request, once, [&](size_t first, const Response& part) {
+    status = Pipe<Request, Response>(transport, send, threads, request, once, [&](size_t first, const Response& part) {
       Merge(part, first, &whole);
       return absl::OkStatus();
     });
@@ -175,13 +179,13 @@ absl::StatusOr<Response> Answer(const Transport& transport, const Sender<Request
 
 template <typename Response, typename Request>
 absl::StatusOr<Response> AnswerUnary(const Transport& transport, Request request) {
-  return Answer(transport, Unary<Request, Response>(transport), std::launch::async, std::move(request));
+  return Answer(transport, Unary<Request, Response>(transport), Threads::kOfSplitBatches, std::move(request));
 }
 
 template <typename Request, typename Response>
 absl::Status PipeUnary(const Transport& transport, const Request& settings, const QuerySource& source,
                        const ReplySink<Response>& sink) {
-  return Pipe(transport, Unary<Request, Response>(transport), std::launch::async, settings, source, sink);
+  return Pipe(transport, Unary<Request, Response>(transport), Threads::kAll, settings, source, sink);
 }
 
 }  // namespace
@@ -240,7 +244,7 @@ absl::StatusOr<Response> QueryStream<Request, Response>::Ask(Request request) {
     reply->Swap(incoming.mutable_response());
     return status;
   };
-  return Answer(*transport_, send, std::launch::deferred, std::move(request));
+  return Answer(*transport_, send, Threads::kNone, std::move(request));
 }
 
 template class QueryStream<v1::SearchRequest, v1::SearchResponse>;
