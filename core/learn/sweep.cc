@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "core/data/status.h"
 #include "core/learn/vote.h"
@@ -21,20 +22,35 @@ class RunningVote {
         out_(out),
         places_(voters.examples().labels().size(), Examples::kNone) {}
 
+  // Looks up what the neighbours of a query bring, once for all the passes over them.
+  void Load(std::span<const Neighbor> list) {
+    brought_.resize(list.size());
+    std::ranges::transform(list, brought_.begin(),
+                           [&](const Neighbor& one) { return voters_.examples().class_of(voters_.ExampleOf(one)); });
+  }
+
   void Clear() {
     for (const uint32_t number : classes_) places_[number] = Examples::kNone;
     classes_.clear();
     totals_.clear();
   }
 
-  void Add(const Neighbor& neighbor, double weight) {
-    const uint32_t number = voters_.examples().class_of(voters_.ExampleOf(neighbor));
-    if (places_[number] == Examples::kNone) {
-      places_[number] = classes_.size();
-      classes_.push_back(number);
-      totals_.push_back({voters_.examples().labels()[number], 0});
+  // Counts the neighbours from `first` on, of which there is a weight for each.
+  void Add(size_t first, std::span<const double> weights) {
+    const uint32_t* const numbers = brought_.data() + first;
+    uint32_t* const places = places_.data();
+    Ballot* totals = totals_.data();
+    for (size_t i = 0; i < weights.size(); ++i) {
+      if (weights[i] == 0) continue;
+      const uint32_t number = numbers[i];
+      if (places[number] == Examples::kNone) [[unlikely]] {
+        places[number] = classes_.size();
+        classes_.push_back(number);
+        totals_.push_back({voters_.examples().labels()[number], 0});
+        totals = totals_.data();
+      }
+      totals[places[number]].weight += weights[i];
     }
-    totals_[places_[number]].weight += weight;
   }
 
   void Write(size_t place) {
@@ -49,7 +65,8 @@ class RunningVote {
   const Voters& voters_;
   v1::TieBreak tie_break_;
   std::span<uint32_t> out_;
-  std::vector<uint32_t> places_;  // Of each class among the next two.
+  std::vector<uint32_t> brought_;  // The class of each neighbour.
+  std::vector<uint32_t> places_;   // Of each class among the next two.
   std::vector<uint32_t> classes_;
   std::vector<Ballot> totals_;
 };
@@ -60,15 +77,25 @@ class RunningMean {
   RunningMean(const Voters& voters, std::span<double> out)
       : snapshot_(voters.snapshot()), out_(out), sums_(snapshot_.schema().target_count()) {}
 
+  void Load(std::span<const Neighbor> list) {
+    brought_.resize(list.size());
+    std::ranges::transform(list, brought_.begin(), [&](const Neighbor& one) {
+      return snapshot_.points(one.ref).targets_of(one.ref.row).data();
+    });
+  }
+
   void Clear() {
     std::ranges::fill(sums_, 0);
     total_ = 0;
   }
 
-  void Add(const Neighbor& neighbor, double weight) {
-    const std::span<const double> targets = snapshot_.points(neighbor.ref).targets_of(neighbor.ref.row);
-    for (size_t i = 0; i < sums_.size(); ++i) sums_[i] += weight * targets[i];
-    total_ += weight;
+  void Add(size_t first, std::span<const double> weights) {
+    for (size_t target = 0; target < sums_.size(); ++target) {
+      sums_[target] =
+          std::inner_product(weights.begin(), weights.end(), brought_.data() + first, sums_[target], std::plus(),
+                             [&](double weight, const double* own) { return weight * own[target]; });
+    }
+    total_ = std::accumulate(weights.begin(), weights.end(), total_);
   }
 
   void Write(size_t place) {
@@ -80,6 +107,7 @@ class RunningMean {
  private:
   const Snapshot& snapshot_;
   std::span<double> out_;
+  std::vector<const double*> brought_;  // The targets of each neighbour.
   std::vector<double> sums_;
   double total_ = 0;
 };
@@ -95,6 +123,7 @@ void Sweep(const Snapshot& snapshot, const NeighborLists& lists, const VoteGrid&
     std::vector<double> weights;
     for (size_t query = begin; query < end; ++query) {
       const std::span<const Neighbor> list = lists[query];
+      tally.Load(list);
       distances.clear();
       own_weights.clear();
       for (const Neighbor& neighbor : list) {
@@ -112,9 +141,8 @@ void Sweep(const Snapshot& snapshot, const NeighborLists& lists, const VoteGrid&
             tally.Clear();
             counted = 0;
           }
-          for (; counted < count; ++counted) {
-            if (weights[counted] > 0) tally.Add(list[counted], weights[counted]);
-          }
+          tally.Add(counted, std::span(weights).subspan(counted, count - counted));
+          counted = count;
           tally.Write(setting++ * lists.size() + query);
         }
       }

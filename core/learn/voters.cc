@@ -13,6 +13,8 @@ namespace {
 // Fewer queries than this do not repay the choice and the building of an index.
 constexpr size_t kIndexedQueries = 64;
 constexpr size_t kBatchValues = size_t{1} << 22;
+// A neighbour counts as this many values, so that a batch's lists are small enough for malloc to reuse their memory.
+constexpr size_t kNeighborValues = 8;
 constexpr size_t kBatchQueries = 16'384;
 
 // For each example, the number of synthetic ones that were made from it.
@@ -102,7 +104,8 @@ absl::Status Voters::ForEachBatch(std::span<const uint32_t> asked, size_t k, Wit
   for (std::span<const uint32_t> rest = order; !rest.empty();) {
     KNN_RETURN_IF_ERROR(job.Advance(order.size() - rest.size(), order.size()));
     const size_t most = wanted(rest.front());
-    std::span<const uint32_t> batch = rest.first(std::min(rest.size(), BatchSize(std::max(most, width))));
+    std::span<const uint32_t> batch =
+        rest.first(std::min(rest.size(), BatchSize(std::max(kNeighborValues * most, width))));
     batch = {batch.begin(), std::ranges::partition_point(batch, [&](uint32_t one) { return 2 * wanted(one) > most; })};
     rest = rest.subspan(batch.size());
     KNN_ASSIGN_OR_RETURN(NeighborLists lists, Find(examples_.GatherRows(batch), most, job));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 namespace knn {
@@ -17,21 +18,22 @@ void WeighDistances(const v1::Weighting& weighting, std::span<const double> dist
   if (first == weights.size()) return;
   const double nearest = distances[first];
   const double sigma = weighting.gaussian().has_sigma() ? weighting.gaussian().sigma() : Median(distances);
+  // The distances are sorted, so each case is a range, and the loop over those that are scaled has no branch.
+  const auto place_after = [&](double bound) { return std::ranges::upper_bound(distances, bound) - distances.begin(); };
   const bool only_zeros_count = weighting.has_gaussian() ? sigma == 0 : distances.front() == 0;
-  for (size_t i = first; i < weights.size(); ++i) {
-    const double distance = distances[i];
-    if (only_zeros_count) {
-      if (distance != 0) weights[i] = 0;
-    } else if (distance == nearest) {
-      continue;
-    } else if (std::isinf(distance)) {
-      weights[i] = 0;
-    } else if (weighting.has_gaussian()) {
-      weights[i] *= std::exp(-((distance - nearest) / sigma) * (std::midpoint(distance, nearest) / sigma));
-    } else {
-      const double ratio = nearest / distance;
-      weights[i] *= weighting.has_inverse_square() ? ratio * ratio : ratio;
-    }
+  const size_t begin = place_after(only_zeros_count ? 0 : nearest);
+  const size_t end =
+      only_zeros_count ? begin : std::max<size_t>(begin, place_after(std::numeric_limits<double>::max()));
+  std::ranges::fill(weights.subspan(end), 0);
+  const auto scale = [&](auto factor) {
+    for (size_t i = begin; i < end; ++i) weights[i] *= factor(distances[i]);
+  };
+  if (weighting.has_gaussian()) {
+    scale([&](double one) { return std::exp(-((one - nearest) / sigma) * (std::midpoint(one, nearest) / sigma)); });
+  } else if (weighting.has_inverse_square()) {
+    scale([&](double one) { return (nearest / one) * (nearest / one); });
+  } else {
+    scale([&](double one) { return nearest / one; });
   }
 }
 
