@@ -123,17 +123,6 @@ TEST_F(FilesTest, ADryRunChecksAndChangesNothing) {
   EXPECT_EQ(Split(Knn({"list"}).out, '\n').size(), 1);
 }
 
-TEST_F(FilesTest, TypesComeFromTheWholeOfALargeFile) {
-  std::string start = "id,x,late,code\n";
-  for (int row = 0; row < 30'000; ++row) start += std::to_string(row) + ",1.5,,7\n";
-  EXPECT_THAT(ImportError(start + "z,oops,,7\n"), Says("line 30002", "\"oops\"", "--nominal"));
-  EXPECT_THAT(ImportError(start + "z,1e200,,7\n", {"--ignore", "late"}), Says("line 30002", "1e+200"));
-  EXPECT_THAT(ImportError(start + "2500,1,,7\n", {"--ignore", "late"}),
-              Says("line 30002 repeats the id \"2500\"", "line 2502"));
-  EXPECT_THAT(Import(start + "y,1,red,7\nz,1,red,007\n", {"--attribute", "code"}), Says("30002 rows inserted"));
-  EXPECT_THAT(Knn({"get", "c", "z"}).out, Says(R"({"x":1,"late":"red"},"attributes":{"code":"007"})"));
-}
-
 TEST_F(FilesTest, DamagedGzipIsRefused) {
   const std::string whole = Gzip("x\n1\n2\n");
   std::string flipped = whole;

@@ -1,12 +1,12 @@
 // import reads a file once to check it and once to send it, so that it holds only a batch or two in memory.
 #include <csignal>
 #include <future>
-#include <thread>
 
 #include "client/cli/commands/calls.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/import_check.h"
 #include "client/cli/commands/resume_point.h"
+#include "client/cli/rows/parallel_read.h"
 #include "client/cli/rows/source.h"
 #include "client/cli/spec/index_report.h"
 #include "client/cli/spec/metric_flags.h"
@@ -19,8 +19,6 @@ namespace knn::cli {
 namespace {
 
 constexpr size_t kBatchRows = 25'000;
-// Few enough to stay in the cache.
-constexpr size_t kCheckedRows = 1'000;
 
 volatile std::sig_atomic_t interrupted = 0;
 
@@ -97,32 +95,33 @@ class Importer {
     collection_ = std::move(stored);
     CheckSettings(flags_.settings, collection_.spec());
     *collection_.mutable_spec() = source_->AdaptSpec(collection_.spec());
-    return Check(collection_);
+    return Check(*Open());
   }
 
-  // Types come from the whole file. Meanwhile it is checked under a guess at them, which nearly always holds.
+  // Types come from the whole file. The pass that finds them checks it under a guess, which nearly always holds.
   Checked CheckAsNew() {
-    const auto named = [&](v1::CollectionSpec spec) {
-      ApplySettings(flags_.settings, &spec);
-      v1::Collection collection;
-      collection.set_name(target_.name);
-      *collection.mutable_spec() = std::move(spec);
-      return collection;
-    };
-    std::optional<v1::CollectionSpec> guess;
+    std::unique_ptr<SpecGuess> guess;
+    std::optional<Checked> checked;
     // A covariance may come from a pipe, which can be read only once. A failure here is found again below.
-    if (flags_.settings.metric.covariance.empty()) Caught([&] { guess = source_->GuessSpec(); }).IgnoreError();
-    std::packaged_task<Checked(std::stop_token)> task(
-        [&](const std::stop_token& stop) { return Check(named(*guess), stop); });
-    std::future<Checked> early = task.get_future();
-    std::jthread checker = guess ? std::jthread(std::move(task)) : std::jthread();
-
-    const v1::CollectionSpec spec = source_->InferSpec(NamedMetric(flags_.settings.metric));
-    collection_ = named(spec);
-    if (guess && guess->SerializeAsString() == spec.SerializeAsString()) return early.get();
-    checker = std::jthread();
-    return Check(collection_);
+    Caught([&] {
+      if (flags_.settings.metric.covariance.empty()) guess = source_->GuessSpec();
+      if (!guess) return;
+      SetNewSpec(guess->spec());
+      checked = Check(*guess->Open(collection_.spec()));
+    }).IgnoreError();
+    const v1::CollectionSpec spec = checked ? guess->Infer() : source_->InferSpec(NamedMetric(flags_.settings.metric));
+    if (checked && guess->spec().SerializeAsString() == spec.SerializeAsString()) return *checked;
+    SetNewSpec(spec);
+    return Check(*Open());
   }
+
+  void SetNewSpec(v1::CollectionSpec spec) {
+    ApplySettings(flags_.settings, &spec);
+    collection_.set_name(target_.name);
+    *collection_.mutable_spec() = std::move(spec);
+  }
+
+  std::unique_ptr<RowReader> Open() const { return source_->Open(collection_.spec(), Reading::kPoints); }
 
   // An exported fit holds only under the transform that it was made for.
   std::optional<v1::Fit> ChooseFit() const {
@@ -135,26 +134,28 @@ class Importer {
     return std::nullopt;
   }
 
-  // A check that can be stopped runs beside another pass, and leaves the progress bar to that.
-  Checked Check(const v1::Collection& collection, const std::stop_token& stop = {}) const {
-    const std::unique_ptr<RowReader> reader = source_->Open(collection.spec(), Reading::kPoints);
+  Checked Check(RowReader& reader) const {
     // An import that resumes has stored some of its own ids. The server still refuses any other.
-    const bool refuse_stored = !replace_ && flags_.resume.empty() && collection.point_count() > 0;
-    ImportCheck check(target_, collection, *reader, refuse_stored);
+    const bool refuse_stored = !replace_ && flags_.resume.empty() && collection_.point_count() > 0;
+    ImportCheck check(target_, collection_, reader, refuse_stored);
+    reader.LeaveOutNumbers();
     ProgressBar bar("checking");
-    for (Rows rows; (rows = reader->Read(kCheckedRows, std::move(rows))).size() > 0;) {
-      if (stop.stop_requested()) return {};
-      check.Add(rows);
-      if (!stop.stop_possible()) bar.Update(reader->progress());
-    }
+    const absl::Status read = Caught([&] {
+      ReadInParallel(reader, [&](const Rows& rows, double progress) {
+        check.Add(rows);
+        bar.Update(progress);
+      });
+    });
+    // A repeated id comes to light only now, but is above any row that failed.
     check.Finish(*source_);
+    Must(read);
     return {check.rows(), check.Doubts()};
   }
 
   // Batches go one at a time, since assigned ids follow their order, but the next is read while one is under way.
   void Send() {
     const DeferredInterrupts deferred;
-    const std::unique_ptr<RowReader> reader = source_->Open(collection_.spec(), Reading::kPoints);
+    const std::unique_ptr<RowReader> reader = Open();
     ProgressBar bar("importing");
     Rows rows = reader->Read(kBatchRows);
     size_t skipped = 0;

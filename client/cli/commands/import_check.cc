@@ -45,19 +45,24 @@ ImportCheck::ImportCheck(const Target& target, const v1::Collection& collection,
                          bool refuse_stored)
     : target_(target), spec_(collection.spec()), reader_(reader), refuse_stored_(refuse_stored) {
   for (const v1::FeatureFit& fit : collection.fit().features()) {
-    categories_.emplace_back(fit.categories().begin(), fit.categories().end());
+    categories_.emplace_back().all.insert(fit.categories().begin(), fit.categories().end());
   }
   categories_.resize(spec_.table().columns_size());
 }
 
 void ImportCheck::Add(const Rows& rows) {
-  rows_ += rows.size();
-  CheckIds(rows);
-  CheckCategories(rows);
-  for (const v1::Point& point : rows.points) {
-    if (point.has_label() && labels_.size() < limits::kCategories) labels_.insert(point.label());
+  Fault first{.row = rows.size()};
+  for (size_t column = 0; column < categories_.size(); ++column) CheckCategories(rows, column, first);
+  if (refuse_stored_) CheckStoredIds(rows, first);
+  for (size_t row = 0; row < first.row && !rows.points.empty(); ++row) {
+    const v1::Point& point = rows.points[row];
+    if (!point.id().empty()) ids_.Add(point.id(), rows.places[row]);
+    has_ids_ = has_ids_ || !point.id().empty();
+    if (point.has_label() && labels_.all.size() < limits::kCategories) labels_.Add(point.label());
     has_targets_ = has_targets_ || !point.targets().empty();
   }
+  if (first.row < rows.size()) Fail(reader_.Where(rows.places[first.row]), first.complaint);
+  rows_ += rows.size();
   total_row_ = SaysTotal(rows, rows.size() - 1) ? reader_.Where(rows.places.back()) : "";
 }
 
@@ -66,22 +71,19 @@ std::string ImportCheck::KeepAsAttribute() const {
   return Cat("if the column does not identify rows, give --attribute ", column.empty() ? "id" : ShellWord(column));
 }
 
-void ImportCheck::CheckIds(const Rows& rows) {
+void ImportCheck::CheckStoredIds(const Rows& rows, Fault& first) const {
   std::vector<std::string> ids;
-  for (int row = 0; row < rows.points.size(); ++row) {
-    const std::string& id = rows.points[row].id();
-    if (id.empty()) continue;
-    has_ids_ = true;
-    ids_.Add(id, rows.places[row]);
-    if (refuse_stored_) ids.push_back(id);
+  for (size_t row = 0; row < first.row && !rows.points.empty(); ++row) {
+    if (!rows.points[row].id().empty()) ids.push_back(rows.points[row].id());
   }
   const v1::GetPointsResponse stored = Must(target_.client.GetPoints(target_.name, ids));
   if (stored.points().empty()) return;
   const std::string& id = stored.points(0).id();
   const std::string& column = spec_.file_layout().id_column();
-  const auto row = std::ranges::find(rows.points, id, &v1::Point::id) - rows.points.begin();
-  Fail(reader_.Where(rows.places[row]), ": the id ", Quoted(id), " is already in ", target_.name,
-       "; to replace such points, give --id ", column.empty() ? "id" : ShellWord(column), "; ", KeepAsAttribute());
+  first.row = std::ranges::find(rows.points, id, &v1::Point::id) - rows.points.begin();
+  first.complaint =
+      Cat(": the id ", Quoted(id), " is already in ", target_.name, "; to replace such points, give --id ",
+          column.empty() ? "id" : ShellWord(column), "; ", KeepAsAttribute());
 }
 
 void ImportCheck::Finish(const Source& source) {
@@ -96,34 +98,33 @@ void ImportCheck::Finish(const Source& source) {
        spec_.file_layout().id_column().empty() ? "" : "; " + KeepAsAttribute() + ", or name another with --id");
 }
 
-void ImportCheck::CheckCategories(const Rows& rows) {
-  for (size_t i = 0; i < categories_.size(); ++i) {
-    if (spec_.table().columns(i).type() != v1::COLUMN_TYPE_NOMINAL) continue;
-    const v1::ColumnValues& column = rows.features.rows().columns(i);
-    for (size_t row = 0; row < rows.size(); ++row) {
-      if (column.texts(row).empty() && std::ranges::binary_search(column.missing(), row)) continue;
-      categories_[i].insert(column.texts(row));
-      if (categories_[i].size() <= limits::kCategories) continue;
-      Fail(reader_.Where(rows.places[row]), ", column ", Quoted(column.name()), ": ", Quoted(column.texts(row)),
-           " is over the limit of ", limits::kCategories, " categories; a new collection can take the column with ",
-           "--attribute or --ignore");
-    }
+void ImportCheck::CheckCategories(const Rows& rows, size_t feature, Fault& first) {
+  if (spec_.table().columns(feature).type() != v1::COLUMN_TYPE_NOMINAL) return;
+  const v1::ColumnValues& column = rows.features.rows().columns(feature);
+  for (size_t row = 0; row < first.row; ++row) {
+    if (column.texts(row).empty() && std::ranges::binary_search(column.missing(), row)) continue;
+    categories_[feature].Add(column.texts(row));
+    if (categories_[feature].all.size() <= limits::kCategories) continue;
+    first = {row, Cat(", column ", Quoted(column.name()), ": ", Quoted(column.texts(row)), " is over the limit of ",
+                      limits::kCategories,
+                      " categories; a new collection can take the column with --attribute or --ignore")};
   }
 }
 
 std::vector<std::string> ImportCheck::Doubts() const {
   std::vector<std::string> doubts;
   for (size_t i = 0; i < categories_.size(); ++i) {
-    DoubtLookalikes(Cat("in column ", Quoted(spec_.table().columns(i).name()), ","), categories_[i], &doubts);
+    DoubtLookalikes(Cat("in column ", Quoted(spec_.table().columns(i).name()), ","), categories_[i].all, &doubts);
   }
-  DoubtLookalikes("the labels", labels_, &doubts);
+  DoubtLookalikes("the labels", labels_.all, &doubts);
   if (!total_row_.empty()) doubts.push_back(total_row_ + " looks like a row of totals, but is imported as a point");
 
   const v1::FileLayout& layout = spec_.file_layout();
   if (!layout.id_column().empty() && !has_ids_) {
     doubts.emplace_back("no row has an id, so the server assigns them");
   }
-  if (!layout.label_column().empty() && labels_.empty()) doubts.emplace_back("no row has a label, so none will vote");
+  if (!layout.label_column().empty() && labels_.all.empty())
+    doubts.emplace_back("no row has a label, so none will vote");
   if (!TargetNames(spec_).empty() && !has_targets_) doubts.emplace_back("no row has a target");
   return doubts;
 }

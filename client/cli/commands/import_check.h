@@ -7,6 +7,7 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/repeat_finder.h"
 #include "client/cli/rows/source.h"
+#include "client/cli/text/recent_texts.h"
 #include "knn/v1/collection_service.pb.h"
 
 namespace knn::cli {
@@ -20,7 +21,7 @@ class ImportCheck {
 
   // Fails on the first row that cannot be imported.
   void Add(const Rows& rows);
-  // Fails if an id was repeated, which is then looked up in the source. Call it once, after the last rows.
+  // Fails if an id was repeated, which is then looked up in the source. Call it once, after the last rows or a failure.
   void Finish(const Source& source);
 
   size_t rows() const { return rows_; }
@@ -28,8 +29,24 @@ class ImportCheck {
   std::vector<std::string> Doubts() const;
 
  private:
-  void CheckIds(const Rows& rows);
-  void CheckCategories(const Rows& rows);
+  struct TextSet {
+    absl::flat_hash_set<std::string> all;
+    RecentTexts recent = {};
+
+    void Add(const std::string& text) {
+      if (!recent.Repeats(text)) all.insert(text);
+    }
+  };
+
+  // The earliest bad row of a batch so far, and what follows its place in the message.
+  struct Fault {
+    size_t row = 0;
+    std::string complaint = {};
+  };
+
+  // These look only at the rows above `first`, which a bad one then replaces.
+  void CheckStoredIds(const Rows& rows, Fault& first) const;
+  void CheckCategories(const Rows& rows, size_t feature, Fault& first);
   // What to do about a repeated id, when the ids come from a column.
   std::string KeepAsAttribute() const;
 
@@ -41,9 +58,9 @@ class ImportCheck {
   RepeatFinder ids_;
   bool has_ids_ = false;
   // For each column of a table, its categories if it is nominal.
-  std::vector<absl::flat_hash_set<std::string>> categories_;
+  std::vector<TextSet> categories_;
   // The first labels, up to the limit on categories.
-  absl::flat_hash_set<std::string> labels_;
+  TextSet labels_;
   bool has_targets_ = false;
   std::string total_row_;
 };

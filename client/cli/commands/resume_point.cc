@@ -1,6 +1,6 @@
 #include "client/cli/commands/resume_point.h"
 
-#include "client/cli/files/csv_reader.h"
+#include "client/cli/files/csv_splitter.h"
 #include "client/cli/text/message.h"
 
 namespace knn::cli {

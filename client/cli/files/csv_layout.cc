@@ -18,7 +18,7 @@ constexpr size_t kMostTitles = 20;
 // A file tells Excel how to read it by a first line such as "sep=;".
 std::optional<char> AnnouncedDelimiter(const InputFile& file, const std::string& encoding) {
   LineReader lines(file, encoding);
-  std::string_view line = lines.Next().value_or("");
+  std::string_view line = lines.NextLine().value_or("");
   line = line.substr(0, line.find_first_of("\r\n"));
   return line.size() == 5 && line.starts_with("sep=") ? std::optional(line[4]) : std::nullopt;
 }
@@ -37,7 +37,7 @@ std::vector<std::string> UnquotedRows(const InputFile& file, const CsvLayout& la
   std::vector<std::string> rows(1);
   bool quoted = false;
   for (size_t bytes = 0; rows.size() <= kSampleRows && bytes < kSampleBytes;) {
-    const std::optional<std::string_view> line = lines.Next();
+    const std::optional<std::string_view> line = lines.NextLine();
     if (!line) break;
     if (lines.line() <= layout.skipped_lines || Trim(*line).empty()) continue;
     bytes += line->size();
@@ -67,24 +67,19 @@ char CommonestDelimiter(const std::vector<std::string>& rows) {
   });
 }
 
-bool IsNumber(const std::string& cell) {
-  std::string scratch;
-  return ParseNumber(cell) || ParseNumber(NumberStyle{.decimal = ','}.Plain(cell, scratch));
-}
-
 struct Record {
   size_t line = 0;
   std::vector<std::string> cells;
 
   size_t filled() const { return cells.size() - std::ranges::count(cells, ""); }
-  size_t numbers() const { return std::ranges::count_if(cells, IsNumber); }
+  size_t numbers() const { return std::ranges::count_if(cells, IsNumberWithEitherMark); }
 };
 
 std::vector<Record> FirstRecords(const InputFile& file, const CsvLayout& layout) {
   CsvRecords records(file, layout);
   std::vector<Record> sample;
-  for (size_t bytes = 0; sample.size() < kSampleRows && bytes < kSampleBytes && records.Next();) {
-    sample.push_back({records.line(), {records.cells().begin(), records.cells().end()}});
+  for (size_t bytes = 0; sample.size() < kSampleRows && bytes < kSampleBytes && records.NextRecord();) {
+    sample.push_back({records.first_line(), {records.cells().begin(), records.cells().end()}});
     for (const std::string_view cell : records.cells()) bytes += cell.size() + 1;
   }
   return sample;
@@ -112,7 +107,7 @@ size_t CountTitles(std::span<const Record> sample) {
     const Record& record = sample[row];
     const bool unnamed_index = record.cells[0].empty() && record.filled() > 1;
     if (record.filled() + (unnamed_index ? 1 : 0) >= width) return IsClearlyHeader(sample.subspan(row)) ? row : 0;
-    if (IsNumber(record.cells[0])) return 0;
+    if (IsNumberWithEitherMark(record.cells[0])) return 0;
     numbers += record.numbers();
   }
   return 0;

@@ -13,17 +13,17 @@ constexpr int kDeepest = 16;
 std::optional<Json> JsonLineReader::Next() {
   inner_keys_.clear();
   const auto watch = [&](int depth, Json::parse_event_t event, Json& value) {
-    if (depth > kDeepest) Fail(LineOf(file_, line()), " is nested too deeply");
+    if (depth > kDeepest) Fail(Where(line()), " is nested too deeply");
     if (depth == 2 && event == Json::parse_event_t::key) inner_keys_.push_back(value.get<std::string>());
     return true;
   };
-  while (const std::optional<std::string_view> text = lines_.Next()) {
+  while (const std::optional<std::string_view> text = NextLine()) {
     if (Trim(*text).empty()) continue;
     Json object = Json::parse(*text, watch, /*allow_exceptions=*/false);
     if (object.is_object()) return object;
     const bool not_finite =
         text->find("NaN") != std::string_view::npos || text->find("Infinity") != std::string_view::npos;
-    Fail(LineOf(file_, line()), " is not a whole JSON object: ", Quoted(Trim(*text)),
+    Fail(Where(line()), " is not a whole JSON object: ", Quoted(Trim(*text)),
          not_finite ? "; JSON has no NaN or Infinity, and a missing value is null" : "");
   }
   return std::nullopt;

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "client/cli/files/input_file.h"
 #include "client/cli/files/line_reader.h"
 
 namespace knn::cli {
@@ -13,21 +12,17 @@ namespace knn::cli {
 using Json = nlohmann::json;
 
 // The objects of a file that has one on each line, blank lines aside. The file must outlive the reader.
-class JsonLineReader {
+class JsonLineReader : public LineReader {
  public:
-  JsonLineReader(const InputFile& file, const std::string& encoding) : file_(file), lines_(file, encoding) {}
+  using LineReader::LineReader;
 
   // The next object, or nothing at the end. Fails on a line that is anything else.
   std::optional<Json> Next();
 
   // The keys of the objects directly inside the last one, as they were written. A Json keeps its keys sorted.
   const std::vector<std::string>& inner_keys() const { return inner_keys_; }
-  size_t line() const { return lines_.line(); }
-  double progress() const { return lines_.progress(); }
 
  private:
-  const InputFile& file_;
-  LineReader lines_;
   std::vector<std::string> inner_keys_;
 };
 

@@ -1,59 +1,58 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "client/cli/files/input_file.h"
-
-struct UConverter;
+#include "client/cli/files/text_blocks.h"
 
 namespace knn::cli {
 
-// The most that a line or a row may hold. A missing line ending or quote would otherwise pull a whole file into memory.
-inline constexpr size_t kRecordBytes = size_t{64} << 20;
-
-// The lines of a text file, in UTF-8. A line ends with LF, CR LF or CR. The file must outlive the reader.
+// The lines of a text file, which must outlive the reader. Copies of a reader share one pass over the file, so that
+// each block goes to only one of them.
 class LineReader {
  public:
-  // A byte-order mark names the encoding. Without one it is `encoding`, or UTF-8 if that is empty.
-  LineReader(const InputFile& file, const std::string& encoding);
+  // `encoding` is as for TextBlocks.
+  LineReader(const InputFile& file, const std::string& encoding)
+      : file_(file), blocks_(std::make_shared<TextBlocks>(file, encoding)) {}
 
   // The next line with its ending, valid until the next call; or nothing at the end. Fails on bytes that are not text.
-  std::optional<std::string_view> Next();
+  std::optional<std::string_view> NextLine();
 
-  // The number of the last line returned, from 1.
+  // Whether any of the file is left. Fails if what is left is not text.
+  bool HasText() { return at_ < block_.size || FindText(); }
+
+  // The number of the last line read, from 1.
   size_t line() const { return line_; }
+  // As in "points.csv, line 3".
+  std::string Where(size_t line) const { return LineOf(file_, line); }
   // The share of the file that has been read.
-  double progress() const;
+  double progress() const { return block_.progress; }
+
+  // At the end of a block, passes over the following ones that hold none of these characters.
+  void SkipBlocksWithout(std::string_view characters);
+
+  // From now on, the end of a block is the end of the text.
+  void StayInBlock() { stays_in_block_ = true; }
+  // Moves to the next block of the pass, or returns false at its end. Only one copy may call it at a time.
+  bool NextBlock();
+
+ protected:
+  // See TextBlocks.
+  void KeepQuotesWhole();
+
+  TextBlock block_;
+  // Where the unread text starts in the block.
+  size_t at_ = 0;
+  size_t line_ = 0;
 
  private:
-  struct Closer {
-    void operator()(UConverter* converter) const;
-  };
-  using Converter = std::unique_ptr<UConverter, Closer>;
-
-  static Converter OpenConverter(const std::string& encoding);
-  // Drops the lines returned, and appends more text. False at the end of the file or at a byte that is not text.
-  bool Decode();
+  bool FindText();
 
   const InputFile& file_;
-  std::string encoding_;
-  Converter from_;
-  Converter to_;
-  uint64_t offset_ = 0;
-  std::vector<char> bytes_;
-  bool undecodable_ = false;
-  std::string text_;
-  // Where the next line starts in `text_`.
-  size_t start_ = 0;
-  size_t line_ = 0;
+  std::shared_ptr<TextBlocks> blocks_;
+  bool stays_in_block_ = false;
 };
-
-// As in "points.csv, line 3".
-std::string LineOf(const InputFile& file, size_t line);
 
 }  // namespace knn::cli

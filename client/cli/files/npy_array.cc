@@ -162,33 +162,41 @@ Value NpyArray::Load(const char* bytes) const {
   return std::bit_cast<Value>(copy);
 }
 
-// Calls `visit` with a number as a double, an int64_t or a uint64_t, whichever holds it.
-template <typename Visitor>
-auto NpyArray::Visit(const char* bytes, const Visitor& visit) const {
-  if (kind_ == 'f') {
-    if (size_ == 4) return visit(double{Load<float>(bytes)});
-    if (size_ == 8) return visit(Load<double>(bytes));
-    return visit(size_ == 2 ? HalfToDouble(Load<uint16_t>(bytes)) : static_cast<double>(Load<long double>(bytes)));
+// Calls `use` with a function from a number's bytes to a double, an int64_t or a uint64_t, whichever holds it.
+template <typename User>
+auto NpyArray::WithLoader(const User& use) const {
+  const auto as = [&]<typename Stored, typename Wide>(Stored /*stored*/, Wide /*wide*/) {
+    return use([this](const char* bytes) { return static_cast<Wide>(Load<Stored>(bytes)); });
+  };
+  const auto integer = [&]<typename Stored>(Stored stored) {
+    return kind_ == 'i' ? as(std::make_signed_t<Stored>(), int64_t()) : as(stored, uint64_t());
+  };
+  // NOLINTBEGIN(bugprone-branch-clone): the branches differ in their types
+  if (kind_ != 'f') {
+    if (size_ <= 2) return size_ == 1 ? integer(uint8_t()) : integer(uint16_t());
+    return size_ == 4 ? integer(uint32_t()) : integer(uint64_t());
   }
-  uint64_t bits = Load<uint8_t>(bytes);
-  if (size_ > 1) bits = size_ == 2 ? Load<uint16_t>(bytes) : size_ == 4 ? Load<uint32_t>(bytes) : Load<uint64_t>(bytes);
-  const size_t unused = 64 - 8 * size_;
-  return kind_ == 'i' ? visit(static_cast<int64_t>(bits << unused) >> unused) : visit(bits);
+  if (size_ == 2) return use([this](const char* bytes) { return HalfToDouble(Load<uint16_t>(bytes)); });
+  return size_ == 4 ? as(0.0F, 0.0) : size_ == 8 ? as(0.0, 0.0) : as(0.0L, 0.0);
+  // NOLINTEND(bugprone-branch-clone)
 }
 
 std::span<const double> NpyArray::Numbers(size_t row) {
   if (kind_ == 'U' || kind_ == 'S') Fail(file_.name(), " holds strings, not numbers");
   numbers_.resize(columns_);
-  for (size_t column = 0; column < columns_; ++column) {
-    numbers_[column] = Visit(Locate(row, column), [](auto value) { return static_cast<double>(value); });
-  }
+  const char* first = Locate(row, 0);
+  const size_t step = by_column_ ? size_ * block_rows_ : size_;
+  WithLoader([&](auto load) {
+    for (size_t i = 0; i < numbers_.size(); ++i) numbers_[i] = static_cast<double>(load(first + i * step));
+  });
   return numbers_;
 }
 
 std::string NpyArray::Text(size_t row, size_t column) {
   const char* bytes = Locate(row, column);
   if (kind_ != 'U' && kind_ != 'S') {
-    return Visit(bytes, [](auto value) {
+    return WithLoader([&](auto load) {
+      const auto value = load(bytes);
       // The shortest form of a round number has an exponent, which would make the id 100000 "1e+05".
       const auto number = static_cast<double>(value);
       if (std::abs(number) < 0x1p53 && number == std::trunc(number)) return Cat(static_cast<int64_t>(number));

@@ -46,8 +46,8 @@ class NpyArray {
   void LoadBlock(size_t first_row);
   template <typename Value>
   Value Load(const char* bytes) const;
-  template <typename Visitor>
-  auto Visit(const char* bytes, const Visitor& visit) const;
+  template <typename User>
+  auto WithLoader(const User& use) const;
 
   const InputFile& file_;
   uint64_t data_offset_ = 0;

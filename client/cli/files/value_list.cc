@@ -20,7 +20,7 @@ size_t ValueList::CountRows(size_t at_least) const {
   if (array_) return array_->rows();
   size_t found = 0;
   LineReader lines(file_, encoding_);
-  while (const std::optional<std::string_view> line = lines.Next()) {
+  while (const std::optional<std::string_view> line = lines.NextLine()) {
     if (lines.line() <= at_least || !Trim(*line).empty()) found = lines.line();
   }
   return found;
@@ -39,7 +39,7 @@ std::string ValueList::Where(size_t row) const {
 const std::vector<std::string_view>& ValueList::Next() {
   texts_.resize(width());
   for (size_t i = 0; i < texts_.size(); ++i) {
-    texts_[i] = array_ ? array_->Text(row_, i) : std::string(Trim(lines_->Next().value_or("")));
+    texts_[i] = array_ ? array_->Text(row_, i) : std::string(Trim(lines_->NextLine().value_or("")));
   }
   ++row_;
   values_.assign(texts_.begin(), texts_.end());

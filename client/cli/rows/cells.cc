@@ -94,11 +94,11 @@ std::string_view CheckText(std::string_view column, std::string_view text) {
 
 void SetId(std::string_view column, std::string_view id, v1::Point* point) {
   if (id.empty()) throw BadCell(column, "the id is empty");
-  point->mutable_id()->assign(CheckText(column, id));
+  point->mutable_id()->append(CheckText(column, id));
 }
 
 void SetLabel(std::string_view column, std::string_view label, v1::Point* point) {
-  if (!label.empty()) point->mutable_label()->assign(CheckText(column, label));
+  if (!label.empty()) point->mutable_label()->append(CheckText(column, label));
 }
 
 void SetWeight(std::string_view column, double weight, v1::Point* point) {

@@ -69,6 +69,7 @@ double CheckMagnitude(std::string_view column, double number);
 // Returns an id, a label or a category that is UTF-8 and within the limit.
 std::string_view CheckText(std::string_view column, std::string_view text);
 
+// These take a point that lacks the field.
 void SetId(std::string_view column, std::string_view id, v1::Point* point);
 // An empty label is none.
 void SetLabel(std::string_view column, std::string_view label, v1::Point* point);

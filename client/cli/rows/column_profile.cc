@@ -4,7 +4,6 @@
 #include <functional>
 
 #include "client/cli/text/number_style.h"
-#include "client/cli/text/numbers.h"
 
 namespace knn::cli {
 namespace {
@@ -13,33 +12,14 @@ constexpr size_t kFewestRowsForNames = 50;
 // This many different words among numbers, or fewer, are marks such as "?" and "n/a", however often they come.
 constexpr size_t kMostMarks = 2;
 constexpr size_t kMostHashes = size_t{1} << 14;
-// No number of so few digits is too large or too small for a double.
-constexpr size_t kShortDigits = 100;
 
 bool IsDigit(char c) { return static_cast<unsigned char>(c - '0') <= 9; }
 
-// The number of points in a text that is otherwise digits and perhaps a minus, which is quicker to see than its value;
-// or 2 for any other text.
-unsigned CountPoints(std::string_view text) {
-  if (text.empty()) return 2;
-  const size_t minus = text[0] == '-' ? 1 : 0;
-  unsigned digits = 0;
-  unsigned points = 0;
-  for (const char c : text) {
-    digits += IsDigit(c) ? 1 : 0;
-    points += c == '.' ? 1 : 0;
-  }
-  return digits > 0 && digits <= kShortDigits && minus + digits + points == text.size() ? points : 2;
-}
-
 }  // namespace
 
-void ColumnProfile::Add(std::string_view cell, std::string_view plain, size_t line) {
+void ColumnProfile::Examine(std::string_view cell, std::string_view plain, size_t line) {
   const unsigned points = CountPoints(plain);
-  if (points > 1 && !ParseNumber(plain)) {
-    AddWord(cell, line);
-    return;
-  }
+  if (points > 1 && !ParseNumber(plain)) return AddWord(cell, line);
   ++numbers_;
   all_integers_ = all_integers_ && ((points == 0 && plain.size() <= 18) || ParseInteger(plain));
   const bool padded = cell.size() > 1 && cell[0] == '0' && IsDigit(cell[1]);
@@ -53,18 +33,40 @@ void ColumnProfile::AddWord(std::string_view cell, size_t line) {
   if (words_++ == 0) first_word_ = {std::string(cell), line};
   if (ResemblesNumber(cell)) ++words_like_numbers_;
   all_booleans_ = all_booleans_ && ParseBoolean(cell);
-  const size_t hash = std::hash<std::string_view>()(cell);
-  const auto is_left_out = [&](size_t one) { return (one & (sampling_ - 1)) != 0; };
-  if (!is_left_out(hash)) word_hashes_.insert(hash);
-  if (word_hashes_.size() <= kMostHashes) return;
-  sampling_ *= 2;
-  absl::erase_if(word_hashes_, is_left_out);
+  AddHash(std::hash<std::string_view>()(cell));
+}
+
+void ColumnProfile::AddHash(size_t hash) {
+  if ((hash & (sampling_ - 1)) == 0) word_hashes_.insert(hash);
+  if (word_hashes_.size() > kMostHashes) SampleOneIn(2 * sampling_);
+}
+
+void ColumnProfile::SampleOneIn(size_t sampling) {
+  sampling_ = sampling;
+  absl::erase_if(word_hashes_, [&](size_t hash) { return hash % sampling != 0; });
+}
+
+void ColumnProfile::Merge(const ColumnProfile& other) {
+  const auto keep_earlier = [](std::optional<Cell>& kept, const std::optional<Cell>& cell) {
+    if (cell && (!kept || cell->line < kept->line)) kept = cell;
+  };
+  numbers_ += other.numbers_;
+  words_ += other.words_;
+  words_like_numbers_ += other.words_like_numbers_;
+  keep_earlier(first_word_, other.first_word_);
+  SampleOneIn(std::max(sampling_, other.sampling_));
+  for (const size_t hash : other.word_hashes_) AddHash(hash);
+  keep_earlier(first_point_, other.first_point_);
+  has_decimal_point_ |= other.has_decimal_point_;
+  all_integers_ &= other.all_integers_;
+  all_booleans_ &= other.all_booleans_;
+  has_code_ |= other.has_code_;
 }
 
 std::optional<ColumnProfile::Cell> ColumnProfile::StrayWord() const {
   const bool mostly_numbers = numbers_ + words_like_numbers_ >= words_ - words_like_numbers_;
   const bool marked = numbers_ > 0 && word_hashes_.size() <= kMostMarks;
-  return words_ > 0 && (mostly_numbers || marked) ? std::optional(first_word_) : std::nullopt;
+  return words_ > 0 && (mostly_numbers || marked) ? first_word_ : std::nullopt;
 }
 
 bool ColumnProfile::IsRowNames(size_t rows) const {

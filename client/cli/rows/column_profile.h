@@ -5,6 +5,8 @@
 #include <string_view>
 
 #include "absl/container/flat_hash_set.h"
+#include "client/cli/text/numbers.h"
+#include "client/cli/text/recent_texts.h"
 #include "knn/v1/spec.pb.h"
 
 namespace knn::cli {
@@ -18,12 +20,19 @@ class ColumnProfile {
   };
 
   // `plain` is the cell as NumberStyle::Plain gives it.
-  void Add(std::string_view cell, std::string_view plain, size_t line);
-  // Counts a number without looking at it, for a column whose AttributeType and AmbiguousPoint are not needed.
-  void AddNumber() { ++numbers_; }
+  void Add(std::string_view cell, std::string_view plain, size_t line) {
+    if (StartsWithLetter(cell) && recent_words_.Repeats(cell)) {
+      ++words_;
+    } else {
+      Examine(cell, plain, line);
+    }
+  }
+  // Adds other cells of the column, from anywhere in the file.
+  void Merge(const ColumnProfile& other);
 
   bool empty() const { return numbers_ + words_ == 0; }
   bool numeric() const { return words_ == 0; }
+  bool has_decimal_point() const { return has_decimal_point_; }
   // If the column is one of numbers but some cells are not, the first of those.
   std::optional<Cell> StrayWord() const;
   // If each point in the column's numbers could also be grouping thousands, as in 5.700, the first such cell.
@@ -35,12 +44,16 @@ class ColumnProfile {
   v1::AttributeType AttributeType() const;
 
  private:
+  void Examine(std::string_view cell, std::string_view plain, size_t line);
   void AddWord(std::string_view cell, size_t line);
+  void AddHash(size_t hash);
+  void SampleOneIn(size_t sampling);
 
   size_t numbers_ = 0;
   size_t words_ = 0;
   size_t words_like_numbers_ = 0;
-  Cell first_word_;
+  std::optional<Cell> first_word_;
+  RecentTexts recent_words_;
   // The hashes that are multiples of `sampling_`, which doubles whenever they are too many.
   absl::flat_hash_set<size_t> word_hashes_;
   size_t sampling_ = 1;

@@ -38,6 +38,7 @@ FeaturePacker::FeaturePacker(const v1::CollectionSpec& spec)
       missing_(spec.file_layout()),
       takes_any_number_(spec.has_table() && !spec.metric().has_jaccard() && !spec.metric().has_haversine() &&
                         !missing_.has_number()),
+      checked_texts_(spec.table().columns_size()),
       columns_(spec.table().columns_size()) {
   for (const v1::Column& column : spec.table().columns()) {
     levels_.emplace_back(column.levels().begin(), column.levels().end());
@@ -72,15 +73,36 @@ void FeaturePacker::AddNumber(size_t feature, double number) {
   columns_[feature].add_numbers(CheckMagnitude(names_[feature], number));
 }
 
+void FeaturePacker::AddNumbers(std::span<const double> numbers) {
+  size_t added = 0;
+  if (spec_.has_vector()) {
+    auto& values = *batch_.mutable_vectors()->mutable_values();
+    values.Reserve(values.size() + static_cast<int>(numbers.size()));
+    float* const rounded = values.AddNAlreadyReserved(static_cast<int>(numbers.size()));
+    for (; added < numbers.size(); ++added) {
+      rounded[added] = static_cast<float>(numbers[added]);
+      if (!std::isfinite(rounded[added])) break;
+    }
+    bytes_ += sizeof(double) * added;
+  }
+  // This also refuses the number at which a vector stopped.
+  for (; added < numbers.size(); ++added) AddNumber(added, numbers[added]);
+}
+
 void FeaturePacker::AddText(size_t feature, std::string_view text) {
   if (IsNumeric(feature)) throw BadCell(names_[feature], "it holds numbers, not text such as ", Quoted(text));
+  if (!checked_texts_[feature].Repeats(text)) CheckCategory(feature, text);
+  bytes_ += sizeof(double);
+  // Unlike assign, append need not allow for an overlap.
+  columns_[feature].add_texts()->append(text);
+}
+
+void FeaturePacker::CheckCategory(size_t feature, std::string_view text) const {
   if (!levels_[feature].empty() && !levels_[feature].contains(text)) {
     const auto& levels = spec_.table().columns(feature).levels();
     throw BadCell(names_[feature], Quoted(text), " is not one of the levels ", List({levels.begin(), levels.end()}));
   }
-  bytes_ += sizeof(double);
-  const std::string_view checked = CheckText(names_[feature], text);
-  columns_[feature].add_texts()->assign(checked);
+  CheckText(names_[feature], text);
 }
 
 void FeaturePacker::AddMissing(size_t feature) {
@@ -132,7 +154,7 @@ void FeaturePacker::AddString(std::string_view text) {
 
 void FeaturePacker::AddSparse(const v1::SparseVector& sparse) {
   std::vector<uint32_t> sorted(sparse.indices().begin(), sparse.indices().end());
-  std::ranges::sort(sorted);
+  if (!std::ranges::is_sorted(sorted)) std::ranges::sort(sorted);
   if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end()) {
     throw BadRow("index ", *twice, " is given twice");
   }
@@ -165,9 +187,19 @@ void FeaturePacker::Weigh(size_t bytes) {
 }
 
 void FeaturePacker::Recycle(v1::Features batch) {
-  for (int i = 0; i < batch.rows().columns_size(); ++i) {
-    columns_[i].Swap(batch.mutable_rows()->mutable_columns(i));
-    columns_[i].Clear();
+  batch_ = std::move(batch);
+  if (!spec_.has_table()) {
+    batch_.has_vectors() ? batch_.mutable_vectors()->Clear() : batch_.Clear();
+    return;
+  }
+  SwapColumns(batch_);
+  for (v1::ColumnValues& column : columns_) column.Clear();
+}
+
+void FeaturePacker::SwapColumns(v1::Features& batch) {
+  auto& columns = *batch.mutable_rows()->mutable_columns();
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    columns_[i].Swap(std::cmp_less(i, columns.size()) ? &columns[i] : columns.Add());
   }
 }
 
@@ -176,10 +208,8 @@ v1::Features FeaturePacker::Take() {
   bytes_ = 0;
   if (spec_.has_vector()) batch.mutable_vectors()->set_dimensions(size());
   if (spec_.has_bits()) batch.mutable_bit_vectors()->set_length(size());
-  for (size_t i = 0; i < columns_.size(); ++i) {
-    columns_[i].set_name(spec_.table().columns(i).name());
-    batch.mutable_rows()->add_columns()->Swap(&columns_[i]);
-  }
+  for (size_t i = 0; i < columns_.size(); ++i) columns_[i].set_name(spec_.table().columns(i).name());
+  if (spec_.has_table()) SwapColumns(batch);
   return batch;
 }
 

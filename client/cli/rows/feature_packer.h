@@ -1,11 +1,14 @@
 #pragma once
 
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "client/cli/rows/cells.h"
+#include "client/cli/text/recent_texts.h"
+#include "knn/v1/limits.h"
 #include "knn/v1/point.pb.h"
 #include "knn/v1/spec.pb.h"
 
@@ -19,19 +22,23 @@ class FeaturePacker {
 
   // The number of cells in a vector, a table row or a bit vector. The other kinds have none.
   size_t size() const { return names_.size(); }
-  const std::string& name(size_t feature) const { return names_[feature]; }
+  const std::vector<std::string>& names() const { return names_; }
   bool IsNumeric(size_t feature) const { return numeric_[feature] != 0; }
   // Changes what messages call a feature.
   void Rename(size_t feature, std::string name) { names_[feature] = std::move(name); }
+
+  // From now on a table's numbers are checked, but its batches may lack them.
+  void LeaveOutNumbers() { leaves_out_numbers_ = true; }
 
   // A row of cells gives each once, in the spec's order.
   void AddNumber(size_t feature, double number);
   void AddText(size_t feature, std::string_view text);
   void AddMissing(size_t feature);
   // Whichever of the three a CSV cell is.
-  void AddCell(size_t feature, std::string_view cell) {
+  [[gnu::always_inline]] void AddCell(size_t feature, std::string_view cell) {
     if (takes_any_number_ && IsNumeric(feature)) {
-      if (const double number = ShortDecimal(cell); !std::isnan(number)) {
+      if (leaves_out_numbers_ && CountPoints(cell) < 2) return;
+      if (const double number = NumberOrNan(cell); std::abs(number) <= limits::kMagnitude) {
         bytes_ += sizeof(double);
         return columns_[feature].add_numbers(number);
       }
@@ -40,6 +47,7 @@ class FeaturePacker {
   }
 
   // Each of these adds a whole row, and needs a collection of its kind. Bits are the characters 0 and 1.
+  void AddNumbers(std::span<const double> numbers);
   void AddBits(std::string_view bits);
   void AddString(std::string_view text);
   void AddSparse(const v1::SparseVector& sparse);
@@ -56,7 +64,9 @@ class FeaturePacker {
 
  private:
   void AddOtherCell(size_t feature, std::string_view cell);
+  void CheckCategory(size_t feature, std::string_view text) const;
   void AddBit(size_t position, bool bit);
+  void SwapColumns(v1::Features& batch);
   // Counts a row whose size has no other bound.
   void Weigh(size_t bytes);
 
@@ -64,10 +74,12 @@ class FeaturePacker {
   std::vector<std::string> names_;
   MissingTexts missing_;
   std::vector<char> numeric_;
-  // Whether the features are a table in which no short number is refused or means a missing one.
+  // Whether the features are a table in which no number within the limit is refused or means a missing one.
   bool takes_any_number_;
+  bool leaves_out_numbers_ = false;
   // For each column of a table, its levels.
   std::vector<std::set<std::string, std::less<>>> levels_;
+  std::vector<RecentTexts> checked_texts_;
   // A table's rows are in `columns_`, and all others in `batch_`.
   std::vector<v1::ColumnValues> columns_;
   v1::Features batch_;

@@ -2,7 +2,7 @@
 #include <utility>
 
 #include "absl/strings/str_split.h"
-#include "client/cli/files/csv_reader.h"
+#include "client/cli/files/csv_splitter.h"
 #include "client/cli/rows/source.h"
 #include "client/cli/spec/settings.h"
 #include "client/cli/text/names.h"

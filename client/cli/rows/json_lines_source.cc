@@ -1,6 +1,7 @@
 // Reads a point from each line, after the line with the spec that an export starts with.
 #include <google/protobuf/util/json_util.h>
 
+#include <algorithm>
 #include <map>
 
 #include "client/cli/rows/json_point.h"
@@ -11,6 +12,8 @@
 
 namespace knn::cli {
 namespace {
+
+constexpr size_t kLinesToGuessBy = 100;
 
 void CheckLength(const v1::CollectionSpec& spec, const std::string& where) {
   if (spec.has_sparse() || spec.has_tokens()) return;
@@ -39,7 +42,7 @@ std::optional<Message> Exported(const InputFile& file, const FileFlags& flags, c
 // A table's columns in the order in which its rows first name them, each of the type of its first value.
 class ColumnFinder {
  public:
-  void Add(const Json& row, const std::vector<std::string>& keys) {
+  void Add(const Json& row, const std::vector<std::string>& keys, std::vector<std::string>& notes) {
     for (const std::string& name : keys) {
       const auto value = row.find(name);
       if (value == row.end()) continue;
@@ -49,7 +52,7 @@ class ColumnFinder {
       if (value->is_null() || column.type() != v1::COLUMN_TYPE_UNSPECIFIED) continue;
       column.set_type(value->is_string() ? v1::COLUMN_TYPE_NOMINAL : v1::COLUMN_TYPE_NUMERIC);
       if (!value->is_string() || !ParseNumber(value->get<std::string>())) continue;
-      Note(Cat("note: column ", Quoted(name), " is nominal, since ", value->dump(), " is in quotes"));
+      notes.push_back(Cat("note: column ", Quoted(name), " is nominal, since ", value->dump(), " is in quotes"));
     }
   }
 
@@ -61,7 +64,8 @@ class ColumnFinder {
 };
 
 // The first point gives the kind, and the first with targets their number. The reader holds the others to that.
-v1::CollectionSpec SpecOfPoints(const InputFile& file, const FileFlags& flags) {
+v1::CollectionSpec SpecOfPoints(const InputFile& file, const FileFlags& flags, size_t max_lines,
+                                std::vector<std::string>& notes) {
   JsonLineReader lines(file, flags.encoding);
   std::optional<Json> point = lines.Next();
   if (!point) Fail(file.name(), " is empty");
@@ -75,8 +79,9 @@ v1::CollectionSpec SpecOfPoints(const InputFile& file, const FileFlags& flags) {
   ColumnFinder columns;
   size_t targets = 0;
   for (ProgressBar bar("reading"); point && (spec.has_table() || targets == 0); point = lines.Next()) {
-    if (spec.has_table() && point->contains("row")) columns.Add(point->at("row"), lines.inner_keys());
+    if (spec.has_table() && point->contains("row")) columns.Add(point->at("row"), lines.inner_keys(), notes);
     if (targets == 0) targets = TargetCount(*point);
+    if (lines.line() >= max_lines) break;
     bar.Update(lines.progress());
   }
   if (spec.has_table()) *spec.mutable_table() = columns.table();
@@ -101,7 +106,6 @@ class JsonRows final : public RowReader {
   JsonRows(const InputFile& file, const FileFlags& flags, const v1::CollectionSpec& spec, Reading reading,
            bool exported)
       : RowReader(spec),
-        file_(file),
         lines_(file, flags.encoding),
         spec_(spec),
         features_key_(FeaturesKey(spec)),
@@ -110,8 +114,9 @@ class JsonRows final : public RowReader {
     if (exported) lines_.Next();
   }
 
-  std::string Where(size_t place) const override { return LineOf(file_, place); }
+  std::string Where(size_t place) const override { return lines_.Where(place); }
   double progress() const override { return lines_.progress(); }
+  Copy Fork() const override { return CopyOf(*this, &JsonRows::lines_); }
 
  private:
   bool ReadRow(v1::Point* point) override {
@@ -131,12 +136,35 @@ class JsonRows final : public RowReader {
   bool has_points() const override { return reading_ != Reading::kQueries; }
   size_t place() const override { return lines_.line(); }
 
-  const InputFile& file_;
   JsonLineReader lines_;
   v1::CollectionSpec spec_;
   std::string features_key_;
   Reading reading_;
   std::vector<std::string> kept_;
+};
+
+// A later line that would change the spec, by another column or more targets, does not fit it.
+class JsonGuess final : public SpecGuess {
+ public:
+  JsonGuess(const InputFile& file, const FileFlags& flags)
+      : file_(file), flags_(flags), spec_(SpecOfPoints(file, flags, kLinesToGuessBy, notes_)) {}
+
+  v1::CollectionSpec spec() const override { return spec_; }
+
+  std::unique_ptr<RowReader> Open(const v1::CollectionSpec& spec) override {
+    return std::make_unique<JsonRows>(file_, flags_, spec, Reading::kPoints, /*exported=*/false);
+  }
+
+  v1::CollectionSpec Infer() const override {
+    std::ranges::for_each(notes_, Note);
+    return spec_;
+  }
+
+ private:
+  const InputFile& file_;
+  const FileFlags& flags_;
+  std::vector<std::string> notes_;
+  v1::CollectionSpec spec_;
 };
 
 class JsonLines final : public Source {
@@ -145,7 +173,9 @@ class JsonLines final : public Source {
       : file_(file), flags_(flags), exported_(Exported<v1::CollectionSpec>(file, flags, "spec")) {}
 
   v1::CollectionSpec InferSpec(const v1::Metric& metric) const override {
-    v1::CollectionSpec spec = exported_ ? *exported_ : SpecOfPoints(file_, flags_);
+    std::vector<std::string> notes;
+    v1::CollectionSpec spec = exported_ ? *exported_ : SpecOfPoints(file_, flags_, SIZE_MAX, notes);
+    std::ranges::for_each(notes, Note);
     // As in knn alter, scaling goes back to its default on the way to or from a metric that has none.
     const auto is_unscaled = [](const v1::Metric& one) {
       return one.has_hamming() || one.has_jaccard() || one.has_haversine();
@@ -153,6 +183,13 @@ class JsonLines final : public Source {
     if (metric.kind_case() != v1::Metric::KIND_NOT_SET && (is_unscaled(metric) || is_unscaled(spec.metric())))
       spec.clear_scaling();
     return spec;
+  }
+
+  std::unique_ptr<SpecGuess> GuessSpec() const override {
+    if (exported_) return nullptr;
+    auto guess = std::make_unique<JsonGuess>(file_, flags_);
+    const auto lacks_type = [](const v1::Column& column) { return column.type() == v1::COLUMN_TYPE_UNSPECIFIED; };
+    return std::ranges::any_of(guess->spec().table().columns(), lacks_type) ? nullptr : std::move(guess);
   }
 
   std::optional<v1::Fit> FrozenFit() const override { return Exported<v1::Fit>(file_, flags_, "fit"); }

@@ -66,21 +66,25 @@ v1::Attribute ReadAttribute(std::string_view name, const Json& value) {
   return attribute;
 }
 
-void PackRow(Json row, FeaturePacker& packer) {
+void PackRow(const Json& row, FeaturePacker& packer) {
   Expect(row.is_object(), "row", row, "an object");
+  size_t known = 0;
   for (size_t i = 0; i < packer.size(); ++i) {
-    const std::string& name = packer.name(i);
-    const Json& value = row[name];
-    if (value.is_null()) {
+    const std::string& name = packer.names()[i];
+    const auto value = row.find(name);
+    known += value != row.end() ? 1 : 0;
+    if (value == row.end() || value->is_null()) {
       packer.AddMissing(i);
-    } else if (value.is_string()) {
-      packer.AddText(i, Text(name, value));
+    } else if (value->is_string()) {
+      packer.AddText(i, value->get_ref<const std::string&>());
     } else {
-      packer.AddNumber(i, Number(name, value));
+      packer.AddNumber(i, Number(name, *value));
     }
-    row.erase(name);
   }
-  if (!row.empty()) throw BadCell(row.begin().key(), "the collection has no such column");
+  for (auto cell = row.begin(); known < row.size() && cell != row.end(); ++cell) {
+    if (std::ranges::count(packer.names(), cell.key()) == 0)
+      throw BadCell(cell.key(), "the collection has no such column");
+  }
 }
 
 void PackNumbers(std::string_view key, const Json& value, FeaturePacker& packer) {

@@ -44,7 +44,7 @@ std::optional<std::string> HarmOfRounding(NpyArray array) {
 NpyArray OpenArray(const InputFile& file, std::string_view vecs_type, const v1::CollectionSpec& spec) {
   NpyArray array(file, vecs_type);
   const size_t features = FeatureCount(spec);
-  if (!HasCells(spec)) RefuseKind(file, vecs_type.empty() ? "a .npy file" : "dense vectors", spec);
+  if (!HasCells(spec)) RefuseKind(file.name(), vecs_type.empty() ? "a .npy file" : "dense vectors", spec);
   if (array.one_dimensional() && features > 1) array.Transpose();
   if (array.columns() != features) {
     Fail(file.name(), " has ", Count(array.columns(), "value"), " in a row, but the collection has ", features);
@@ -83,8 +83,7 @@ class NpyRows final : public RowReader {
  private:
   bool ReadRow(v1::Point* point) override {
     if (next_ == array_.rows()) return false;
-    const std::span<const double> values = array_.Numbers(next_++);
-    for (size_t i = 0; i < values.size(); ++i) packer().AddNumber(i, values[i]);
+    packer().AddNumbers(array_.Numbers(next_++));
     if (ids_) SetId(flags_.ids, ids_->Next()[0], point);
     if (labels_) SetLabel(flags_.labels, labels_->Next()[0], point);
     if (targets_) SetTargets(target_names_, targets_->Next(), missing_, point);

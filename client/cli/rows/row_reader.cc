@@ -2,6 +2,9 @@
 
 #include <google/protobuf/io/coded_stream.h>
 
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
 #include "knn/v1/limits.h"
 
 namespace knn::cli {
@@ -13,7 +16,10 @@ constexpr size_t kBatchBytes = limits::kRequestBytes / 2;
 // The encoded size of a field of this length, with its tag.
 size_t FieldBytes(size_t length) { return 1 + google::protobuf::io::CodedOutputStream::VarintSize64(length) + length; }
 
-void CheckAttributes(const v1::Point& point) {
+// About the size of a point, whose attributes must be within their limit.
+size_t CheckedBytes(const v1::Point& point) {
+  const size_t others = point.id().size() + point.label().size() + sizeof(double) * (point.targets_size() + 2);
+  if (point.attributes().empty()) return others;
   size_t bytes = 0;
   for (const auto& [name, value] : point.attributes()) {
     bytes += FieldBytes(FieldBytes(CheckText(name, name).size()) + FieldBytes(value.ByteSizeLong()));
@@ -21,34 +27,38 @@ void CheckAttributes(const v1::Point& point) {
       throw BadCell(name, "the row's attributes are over the limit of ", limits::kAttributeBytes, " bytes");
     }
   }
+  return others + bytes;
 }
 
 }  // namespace
 
-Rows RowReader::Read(size_t max_rows, Rows spent) {
+Rows RowReader::Read(size_t max_rows) {
   Rows rows;
-  rows.points.Swap(&spent.points);
+  Read(max_rows, rows);
+  return rows;
+}
+
+void RowReader::Read(size_t max_rows, Rows& rows) {
   rows.points.Clear();
-  packer_.Recycle(std::move(spent.features));
+  rows.places.clear();
+  packer_.Recycle(std::move(rows.features));
+  const absl::Cleanup hand_over = [&] {
+    if (std::cmp_greater(rows.points.size(), rows.size())) rows.points.RemoveLast();
+    rows.features = packer_.Take();
+    rows.kept = std::exchange(kept_, {});
+    kept_bytes_ = 0;
+  };
+  const bool with_points = has_points();
   try {
     for (size_t bytes = 0; rows.size() < max_rows && bytes + kept_bytes_ + packer_.bytes() < kBatchBytes;) {
-      v1::Point* point = has_points() ? rows.points.Add() : nullptr;
-      if (!ReadRow(point)) {
-        if (point != nullptr) rows.points.RemoveLast();
-        break;
-      }
+      v1::Point* point = with_points ? rows.points.Add() : nullptr;
+      if (!ReadRow(point)) return;
+      if (with_points) bytes += CheckedBytes(*point);
       rows.places.push_back(place());
-      if (point == nullptr) continue;
-      if (!point->attributes().empty()) CheckAttributes(*point);
-      bytes += point->ByteSizeLong();
     }
   } catch (const BadRow& bad) {
     Fail(bad.At(Where(place())));
   }
-  rows.features = packer_.Take();
-  rows.kept.swap(kept_);
-  kept_bytes_ = 0;
-  return rows;
 }
 
 }  // namespace knn::cli

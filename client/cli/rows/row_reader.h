@@ -1,8 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "client/cli/files/line_reader.h"
 #include "client/cli/rows/feature_packer.h"
 #include "knn/v1/point.pb.h"
 #include "knn/v1/spec.pb.h"
@@ -28,8 +30,21 @@ class RowReader {
   virtual ~RowReader() = default;
 
   // Up to `max_rows` rows, fewer if they are large, and none at the end. One file is always cut at the same rows.
-  // `spent` is an earlier result, whose memory is used again.
-  Rows Read(size_t max_rows, Rows spent = {});
+  Rows Read(size_t max_rows);
+  // The same into earlier rows of this reader, whose memory is used again. After a failure they are the rows before the
+  // bad one, though the features may hold a part of that too.
+  void Read(size_t max_rows, Rows& rows);
+
+  // For a pass that only checks: see FeaturePacker.
+  void LeaveOutNumbers() { packer_.LeaveOutNumbers(); }
+
+  // A copy of a reader and its place in the file's text.
+  struct Copy {
+    std::unique_ptr<RowReader> reader;
+    LineReader* lines = nullptr;
+  };
+  // For sharing the rest of a pass among threads, once a row has been read. A file that is not text gives none.
+  virtual Copy Fork() const { return {}; }
 
   // As in "points.csv, line 3".
   virtual std::string Where(size_t place) const = 0;
@@ -38,6 +53,16 @@ class RowReader {
 
  protected:
   explicit RowReader(const v1::CollectionSpec& spec) : packer_(spec) {}
+
+  RowReader(const RowReader&) = default;
+
+  // Fork, for a subclass and its member that reads the text.
+  template <typename Reader, typename Lines>
+  static Copy CopyOf(const Reader& reader, Lines Reader::* lines) {
+    auto copy = std::make_unique<Reader>(reader);
+    LineReader* const copied_lines = &(*copy.*lines);
+    return {std::move(copy), copied_lines};
+  }
 
   FeaturePacker& packer() { return packer_; }
   void Keep(std::string_view cell) { kept_bytes_ += kept_.emplace_back(cell).size(); }

@@ -55,8 +55,8 @@ Format ChooseFormat(const InputFile& file, const FileFlags& flags) {
   if (named != Format::kCsv && named != Format::kJsonLines) return named;
 
   LineReader lines(file, flags.encoding);
-  std::optional<std::string_view> line = lines.Next();
-  while (line && Trim(*line).empty()) line = lines.Next();
+  std::optional<std::string_view> line = lines.NextLine();
+  while (line && Trim(*line).empty()) line = lines.NextLine();
   const std::string_view first = Trim(line.value_or(""));
   if (first.starts_with('{')) return Format::kJsonLines;
   if (first == "[" || first.starts_with("[{")) {
@@ -106,8 +106,14 @@ std::unique_ptr<Source> OpenSource(const InputFile& file, const FileFlags& flags
   return JsonLinesSource(file, flags);
 }
 
-void RefuseKind(const InputFile& file, std::string_view format, const v1::CollectionSpec& spec) {
-  Fail(file.name(), " is ", format, ", but the collection holds ", DescribeFeatures(spec), "; use ",
+void AddAttribute(const std::string& name, v1::AttributeType type, v1::CollectionSpec* spec) {
+  v1::AttributeColumn& column = *spec->mutable_file_layout()->add_attribute_columns();
+  column.set_name(name);
+  column.set_type(type);
+}
+
+void RefuseKind(std::string_view file, std::string_view format, const v1::CollectionSpec& spec) {
+  Fail(file, " is ", format, ", but the collection holds ", DescribeFeatures(spec), "; use ",
        HasCells(spec)      ? "CSV, .npy or "
        : spec.has_sparse() ? "SVMlight or "
                            : "",

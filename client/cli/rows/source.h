@@ -23,6 +23,18 @@ enum class Reading {
   kQueriesAndTargets,
 };
 
+// A spec from a file's first rows, which lets one pass both check the file and infer its spec.
+class SpecGuess {
+ public:
+  virtual ~SpecGuess() = default;
+
+  virtual v1::CollectionSpec spec() const = 0;
+  // As Source::Open, for points and the guessed spec with any settings. The guess must outlive the reader.
+  virtual std::unique_ptr<RowReader> Open(const v1::CollectionSpec& spec) = 0;
+  // As Source::InferSpec, once that reader and its copies have read the whole file without a failure.
+  virtual v1::CollectionSpec Infer() const = 0;
+};
+
 class Source {
  public:
   virtual ~Source() = default;
@@ -30,8 +42,8 @@ class Source {
   // The spec of a new collection for the file's points, before any settings. `metric` is the one asked for, if any,
   // which can decide what kind of features a file holds.
   virtual v1::CollectionSpec InferSpec(const v1::Metric& metric) const = 0;
-  // What InferSpec is likely to return, if that is slow and this is quick. It prints nothing.
-  virtual std::optional<v1::CollectionSpec> GuessSpec() const { return std::nullopt; }
+  // Null unless InferSpec reads the whole file. It prints nothing, and may fail where InferSpec would not.
+  virtual std::unique_ptr<SpecGuess> GuessSpec() const { return nullptr; }
   // The frozen fit that goes with that spec, if the file has one.
   virtual std::optional<v1::Fit> FrozenFit() const { return std::nullopt; }
   // A stored spec, with what the flags add to its file layout. Fails if they contradict it or the points do not suit
@@ -55,7 +67,9 @@ std::unique_ptr<Source> SvmlightSource(const InputFile& file, const FileFlags& f
 bool ResemblesSvmlight(const InputFile& file, const FileFlags& flags);
 
 // Fails because a file in this format cannot hold the collection's kind of features.
-[[noreturn]] void RefuseKind(const InputFile& file, std::string_view format, const v1::CollectionSpec& spec);
+[[noreturn]] void RefuseKind(std::string_view file, std::string_view format, const v1::CollectionSpec& spec);
+
+void AddAttribute(const std::string& name, v1::AttributeType type, v1::CollectionSpec* spec);
 
 // The one query in "1,2,3", "mass=3.5,island=Dream", "0110", "ACGT", "3:0.5,9:1" or "red,round", by the spec's kind.
 std::unique_ptr<RowReader> InlineQuery(const std::string& text, const v1::CollectionSpec& spec);

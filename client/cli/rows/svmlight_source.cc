@@ -1,7 +1,6 @@
 // Reads sparse vectors from lines such as "+1 qid:7 3:0.5 9:1 # comment".
 #include <algorithm>
 
-#include "absl/strings/str_split.h"
 #include "client/cli/files/line_reader.h"
 #include "client/cli/rows/source.h"
 #include "client/cli/spec/settings.h"
@@ -9,19 +8,23 @@
 namespace knn::cli {
 namespace {
 
-using Words = std::vector<absl::string_view>;
+using Words = std::vector<std::string_view>;
 
 constexpr const char* kQid = "qid";
 
-std::string_view View(absl::string_view word) { return {word.data(), word.size()}; }
-bool IsPair(absl::string_view word) { return word.find(':') != absl::string_view::npos; }
-bool IsQid(absl::string_view word) { return View(word).starts_with("qid:"); }
+bool IsPair(std::string_view word) { return word.find(':') != std::string_view::npos; }
+bool IsQid(std::string_view word) { return word.starts_with("qid:"); }
 
 // The words of the next line that has any outside its comment, valid until another is read. None at the end.
 Words NextWords(LineReader& lines) {
-  while (const std::optional<std::string_view> line = lines.Next()) {
-    const absl::string_view data = absl::string_view(line->data(), line->size()).substr(0, line->find('#'));
-    Words words = absl::StrSplit(data, absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty());
+  while (const std::optional<std::string_view> line = lines.NextLine()) {
+    const std::string_view data = line->substr(0, line->find('#'));
+    Words words;
+    for (auto end = data.begin(); end != data.end();) {
+      const auto start = std::find_if_not(end, data.end(), [](char c) { return IsSpace(c); });
+      end = std::find_if(start, data.end(), [](char c) { return IsSpace(c); });
+      if (start != end) words.emplace_back(start, end);
+    }
     if (!words.empty()) return words;
   }
   return {};
@@ -31,7 +34,6 @@ class SvmlightRows final : public RowReader {
  public:
   SvmlightRows(const InputFile& file, const FileFlags& flags, const v1::CollectionSpec& spec, Reading reading)
       : RowReader(spec),
-        file_(file),
         lines_(file, flags.encoding),
         as_label_(reading == Reading::kPoints ? !spec.file_layout().label_column().empty()
                                               : reading == Reading::kQueriesAndLabels),
@@ -39,18 +41,19 @@ class SvmlightRows final : public RowReader {
                        ? !TargetNames(spec).empty()
                        : reading == Reading::kQueriesAndTargets && spec.target_names_size() <= 1) {}
 
-  std::string Where(size_t place) const override { return LineOf(file_, place); }
+  std::string Where(size_t place) const override { return lines_.Where(place); }
   double progress() const override { return lines_.progress(); }
+  Copy Fork() const override { return CopyOf(*this, &SvmlightRows::lines_); }
 
  private:
   bool ReadRow(v1::Point* point) override {
     const Words words = NextWords(lines_);
     if (words.empty()) return false;
     auto word = words.begin();
-    if (!IsPair(*word)) ReadAnswer(View(*word++), point);
-    if (word != words.end() && IsQid(*word)) ReadQid(View(*word++), point);
+    if (!IsPair(*word)) ReadAnswer(*word++, point);
+    if (word != words.end() && IsQid(*word)) ReadQid(*word++, point);
     sparse_.Clear();
-    for (; word != words.end(); ++word) AddEntry(View(*word), &sparse_);
+    for (; word != words.end(); ++word) AddEntry(*word, &sparse_);
     packer().AddSparse(sparse_);
     return true;
   }
@@ -76,7 +79,6 @@ class SvmlightRows final : public RowReader {
   bool has_points() const override { return as_label_ || as_target_; }
   size_t place() const override { return lines_.line(); }
 
-  const InputFile& file_;
   LineReader lines_;
   // What the first field is read as.
   bool as_label_;
@@ -96,11 +98,7 @@ class Svmlight final : public Source {
     if (first.empty()) Fail(file_.name(), " has no rows");
     v1::CollectionSpec spec;
     spec.mutable_sparse();
-    if (std::ranges::any_of(first, IsQid)) {
-      v1::AttributeColumn& column = *spec.mutable_file_layout()->add_attribute_columns();
-      column.set_name(kQid);
-      column.set_type(v1::ATTRIBUTE_TYPE_INTEGER);
-    }
+    if (std::ranges::any_of(first, IsQid)) AddAttribute(kQid, v1::ATTRIBUTE_TYPE_INTEGER, &spec);
     return AdaptSpec(spec);
   }
 
@@ -131,7 +129,7 @@ class Svmlight final : public Source {
   }
 
   std::unique_ptr<RowReader> Open(const v1::CollectionSpec& spec, Reading reading) const override {
-    if (!spec.has_sparse()) RefuseKind(file_, "SVMlight", spec);
+    if (!spec.has_sparse()) RefuseKind(file_.name(), "SVMlight", spec);
     return std::make_unique<SvmlightRows>(file_, flags_, spec, reading);
   }
 
@@ -145,12 +143,11 @@ class Svmlight final : public Source {
 bool ResemblesSvmlight(const InputFile& file, const FileFlags& flags) {
   LineReader lines(file, flags.encoding);
   const Words words = NextWords(lines);
-  const auto is_entry = [](absl::string_view word) {
+  const auto is_entry = [](std::string_view word) {
     const size_t colon = word.find(':');
-    return IsQid(word) ||
-           (IsPair(word) && ParseInteger(View(word.substr(0, colon))) && ParseNumber(View(word.substr(colon + 1))));
+    return IsQid(word) || (IsPair(word) && ParseInteger(word.substr(0, colon)) && ParseNumber(word.substr(colon + 1)));
   };
-  return !words.empty() && is_entry(words.back()) && (is_entry(words[0]) || ParseNumber(View(words[0])));
+  return !words.empty() && is_entry(words.back()) && (is_entry(words[0]) || ParseNumber(words[0]));
 }
 
 std::unique_ptr<Source> SvmlightSource(const InputFile& file, const FileFlags& flags) {

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "client/cli/files/csv_reader.h"
+#include "client/cli/files/csv_splitter.h"
 #include "client/cli/spec/choices.h"
 #include "client/cli/text/message.h"
 #include "knn/v1/limits.h"

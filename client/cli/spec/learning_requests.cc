@@ -3,7 +3,7 @@
 #include <limits>
 #include <utility>
 
-#include "client/cli/files/csv_reader.h"
+#include "client/cli/files/csv_splitter.h"
 #include "client/cli/spec/choices.h"
 #include "client/cli/spec/flag_values.h"
 #include "client/cli/spec/metric_flags.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_replace.h"
+#include "client/cli/text/numbers.h"
 
 namespace knn::cli {
 namespace {
@@ -33,6 +34,11 @@ std::string_view NumberStyle::Rewrite(std::string_view cell, std::string& scratc
     if (c == decimal) c = '.';
   }
   return scratch;
+}
+
+bool IsNumberWithEitherMark(std::string_view text) {
+  std::string scratch;
+  return ParseNumber(text) || ParseNumber(NumberStyle{.decimal = ','}.Plain(text, scratch));
 }
 
 bool CouldBeThousands(std::string_view number, char mark) {

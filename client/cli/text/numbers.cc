@@ -6,15 +6,12 @@
 #include <cctype>
 #include <cmath>
 
-#include "absl/strings/ascii.h"
 #include "client/cpp/utf8.h"
 
 namespace knn::cli {
 namespace {
 
 constexpr size_t kLongestUnit = 5;
-
-bool StartsWithLetter(std::string_view text) { return !text.empty() && absl::ascii_isalpha(text[0]); }
 
 template <typename Number>
 bool Parse(std::string_view text, Number& number) {
@@ -41,7 +38,7 @@ bool GroupsDigits(UChar32 c) {
 
 }  // namespace
 
-double NumberOrNan(std::string_view text) {
+double LongNumberOrNan(std::string_view text) {
   double number = 0;
   return Parse(text, number) && std::isfinite(number) ? number : std::numeric_limits<double>::quiet_NaN();
 }

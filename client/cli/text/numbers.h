@@ -8,6 +8,7 @@
 #include <optional>
 #include <string_view>
 
+#include "absl/strings/ascii.h"
 #include "client/cli/text/short_decimal.h"
 
 namespace knn::cli {
@@ -28,21 +29,30 @@ class NumberText {
   size_t size_;
 };
 
+inline bool IsSpace(unsigned char c) { return c <= ' ' && (c == ' ' || c == '\t' || c == '\r' || c == '\n'); }
+
 // The text without the spaces, tabs and line breaks around it.
 inline std::string_view Trim(std::string_view text) {
-  const auto space = [](unsigned char c) { return c <= ' ' && (c == ' ' || c == '\t' || c == '\r' || c == '\n'); };
-  while (!text.empty() && space(text.front())) text.remove_prefix(1);
-  while (!text.empty() && space(text.back())) text.remove_suffix(1);
+  while (!text.empty() && IsSpace(text.front())) text.remove_prefix(1);
+  while (!text.empty() && IsSpace(text.back())) text.remove_suffix(1);
   return text;
 }
 
+// No number does, and most words do.
+inline bool StartsWithLetter(std::string_view text) { return !text.empty() && absl::ascii_isalpha(text[0]); }
+
+// The slow half of NumberOrNan, which reads every form.
+double LongNumberOrNan(std::string_view text);
+
 // A finite decimal number, which may have a sign, an exponent and spaces around it. "nan" and "inf" are words.
-double NumberOrNan(std::string_view text);
+[[gnu::always_inline]] inline double NumberOrNan(std::string_view text) {
+  const double number = ShortDecimal(text);
+  return std::isnan(number) ? LongNumberOrNan(text) : number;
+}
 
 // The same, or nothing.
 inline std::optional<double> ParseNumber(std::string_view text) {
-  double number = ShortDecimal(text);
-  if (std::isnan(number)) number = NumberOrNan(text);
+  const double number = NumberOrNan(text);
   return std::isnan(number) ? std::nullopt : std::optional(number);
 }
 

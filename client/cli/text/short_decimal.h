@@ -28,6 +28,32 @@ inline uint64_t LoadWord(std::string_view text) {
   return first | uint64_t{last} << (8 * (size - 4));
 }
 
+// The top bit of each byte that is not 0 to 9, as a digit is once the bits of '0' are flipped.
+inline uint64_t NonDigits(uint64_t word) { return ((word + kEachByte * 0x76) | word) & kEachByte * 0x80; }
+
+// The number of points in a text that is otherwise up to 100 digits and perhaps a minus; or 2 for any other text. So
+// below 2 it is a number of less than 1e100, which is much quicker to see than its value.
+[[gnu::always_inline]] inline unsigned CountPoints(std::string_view text) {
+  text.remove_prefix(!text.empty() && text[0] == '-' ? 1 : 0);
+  if (text.empty() || text.size() > 100) return 2;
+  unsigned points = 0;
+  uint64_t strays = 0;
+  const auto add = [&](uint64_t word) {
+    const uint64_t others = NonDigits(word) >> 7;
+    strays |= (word ^ kEachByte * ('.' ^ '0')) & others * 0xff;
+    points += others * kEachByte >> 56;
+  };
+  const auto eight_at = [&](size_t at) { return LoadWord({text.data() + at, 8}) ^ kEachByte * '0'; };
+  if (text.size() <= 8) {
+    add((LoadWord(text) ^ kEachByte * '0') << (64 - 8 * text.size()));
+  } else {
+    size_t at = 0;
+    for (; at + 8 < text.size(); at += 8) add(eight_at(at));
+    add(eight_at(text.size() - 8) >> 8 * (at + 8 - text.size()));
+  }
+  return strays != 0 || points == text.size() ? 2 : points;
+}
+
 // Digits with perhaps a point among them, taken a word at a time so that no branch depends on how many there are.
 struct Digits {
   int64_t value = 0;
@@ -41,7 +67,7 @@ struct Digits {
                                                      100'000, 1'000'000, 10'000'000, 100'000'000};
     size_t size = text.size();
     uint64_t word = (LoadWord(text) ^ kEachByte * '0') << (64 - 8 * size);
-    if (const uint64_t others = ((word + kEachByte * 0x76) | word) & kEachByte * 0x80; others != 0) {
+    if (const uint64_t others = NonDigits(word); others != 0) {
       const int shift = std::countr_zero(others) - 7;
       if ((others & (others - 1)) != 0 || static_cast<uint8_t>(word >> shift) != ('.' ^ '0')) return false;
       const uint64_t before = word & ((uint64_t{1} << shift) - 1);
