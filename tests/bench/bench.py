@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROWS = ["t1", "t2", "t3", "t4", "t5", "t6", "t7", "t8", "t9", "t10", "t11", "recall", "growth"]
 ROWS += ["t12", "leave-one-out", "agreement", "gaussian", "auto", "filters", "cli", "clients", "fashion"]
-ROWS += ["csv", "csv-memory", "features"]
+ROWS += ["csv", "csv-memory", "memory", "features"]
 # The CSV sets of T1 and T2, and whether each is z-scored first.
 T1_FOLDERS = {"cities": False, "shuttle": True, "letter": False, "satellite": False}
 
@@ -54,6 +54,7 @@ def main() -> int:
     import fashion
     import features
     import graph_checks
+    import memory
     import scans
     import t1
     import t2
@@ -82,16 +83,19 @@ def main() -> int:
         is_right = command_line.run(few, CKdTree(few, options.threads), 4, *place)
         return command_line.run(many, FaissFlat(many, options.threads), 5, *place) and is_right
 
-    def under_writes() -> Iterator[tuple[datasets.Dataset, datasets.Floats, str, float]]:
+    def under_writes() -> Iterator[tuple[datasets.Dataset, str, float]]:
         if options.data:
-            cities = load("cities")
-            yield cities, t10.jittered(cities), "kd-tree", 2
-        images = corpora.fashion()
-        yield images, t10.mirrored(images), "graph", 3
+            yield load("cities"), "kd-tree", 2
+        yield corpora.fashion(), "graph", 3
 
     def imports() -> Iterator[tuple[datasets.Dataset, str]]:
         yield datasets.uniform(8), "auto"
         yield from ((corpora.fashion(), index) for index in ("auto", "graph"))
+
+    def residents() -> Iterator[tuple[datasets.Dataset, str]]:
+        yield from ((datasets.uniform(3), "auto"), *imports())
+        yield from ((corpora.embeddings(), index) for index in ("auto", "graph"))
+        yield datasets.uniform(8, 10_000_000), "auto"
 
     # Every contender, a command and its server included, has the same processors.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
@@ -106,7 +110,7 @@ def main() -> int:
             "t6": lambda: t6.run(*place),
             "t7": lambda: t7.run(options.build / "graph-curves.svg", *place),
             "t8": lambda: t8.run(*place),
-            "t9": lambda: t9.run(map(load, ["uniform-3", *(["cities"] if options.data else [])]), *place),
+            "t9": lambda: t9.run(map(load, ["uniform-3", "uniform-8", *(["cities"] if options.data else [])]), *place),
             "t10": lambda: t10.run(under_writes(), *place),
             "t11": lambda: t11.run(imports(), *place),
             "recall": lambda: graph_checks.recall(*place),
@@ -122,6 +126,7 @@ def main() -> int:
             "csv-memory": lambda: csv_import.memory(*place),
             "clients": lambda: clients.run([datasets.uniform(3), datasets.gaussian(128)], *place),
             "features": lambda: features.run(options.only, *place),
+            "memory": lambda: memory.run(residents(), *place),
             "fashion": lambda: fashion.run(*place),
         }
         are_right = [runs[row]() for row in rows]

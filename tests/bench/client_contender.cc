@@ -31,13 +31,12 @@ class Caller {
     return Seconds([&] {
       v1::UpsertPointsRequest request;
       request.set_collection(kCollection);
-      *request.mutable_features() = client::Vectors(problem_.points, problem_.dimensions);
       for (size_t row = 0; labeled != 0 && row < ids_.size(); ++row) {
         v1::Point& point = *request.add_points();
         point.set_id(ids_[row]);
         point.set_label(labels_[row]);
       }
-      client_.value().UpsertPoints(std::move(request)).value();
+      client_.value().UpsertPoints(std::move(request), problem_.points, problem_.dimensions).value();
     });
   }
 

@@ -114,9 +114,9 @@ def gaussian(dimensions: int) -> Dataset:
     return Dataset("Gaussian", values[:100_000], values[100_000:])
 
 
-def uniform(dimensions: int) -> Dataset:
-    values = np.random.default_rng(dimensions).random((1_020_000, dimensions), np.float32)
-    return Dataset("uniform", values[:1_000_000], values[1_000_000:])
+def uniform(dimensions: int, count: int = 1_000_000) -> Dataset:
+    values = np.random.default_rng(dimensions).random((count + 20_000, dimensions), np.float32)
+    return Dataset("uniform", values[:count], values[count:])
 
 
 def clusters() -> Dataset:

@@ -14,6 +14,7 @@ import point_jobs
 from command_line import serve
 from feature_sets import KINDS, NUMBERS, QUERIES, Kind, Sample
 from interfaces import Interfaces, Job
+from memory import status
 from point_jobs import SINGLES
 from report import print_row
 
@@ -89,7 +90,7 @@ def measure(job: Job, interfaces: Interfaces) -> Measured:
     for column, cell in cells.items():
         deadline = perf_counter() + TRYING_SECONDS
         seconds[column] = median(cell() for tried in range(TRIES) if tried == 0 or perf_counter() < deadline)
-    server_peak = 1024 * int(re.findall(r"VmHWM:\s*(\d+)", (process / "status").read_text())[0])
+    server_peak = status(int(process.name), "VmHWM")
     return Measured(seconds, job.growth, server_peak, interfaces.command_peak, len(answers) == 1)
 
 

@@ -1,5 +1,6 @@
 // RocksDB alone: each row's bytes under its number, in synced batches.
 #include <rocksdb/db.h>
+#include <rocksdb/slice_transform.h>
 
 #include <array>
 #include <memory>
@@ -24,6 +25,7 @@ class Writer {
     rocksdb::Options options;
     options.create_if_missing = true;
     options.compression = is_compressed != 0 ? rocksdb::kLZ4Compression : rocksdb::kNoCompression;
+    options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewFixedPrefixTransform(1));
     rocksdb::DB* opened = nullptr;
     Check(rocksdb::DB::Open(options, folder, &opened));
     const std::unique_ptr<rocksdb::DB> db(opened);

@@ -76,6 +76,6 @@ def fill(server: Server, data: Dataset, index: str, rows: int | None = None) -> 
     with knn.Client(server.address, tls=False) as client:
         for old in client.list_collections():
             client.delete_collection(old.name)
-        client.create_collection(COLLECTION, data.points, index=index)
+        client.create_collection(COLLECTION, data.points, index=index, metric=data.metric)
         client.upsert_points(COLLECTION, data.points[:rows])
         client.wait_collection(COLLECTION)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from command_line import serve
-from datasets import Dataset, Floats
+from datasets import Dataset
 from dials import K
 from report import Scorecard, print_row
 from services import Service, fill, one_round
@@ -18,17 +18,10 @@ WRITING_SECONDS = 45
 CHECKED_CALLS = 2000
 
 
-def with_fresh_points(data: Dataset, fresh: Floats) -> Dataset:
-    return replace(data, points=np.concatenate([data.points, fresh]))
-
-
-def jittered(data: Dataset) -> Floats:
-    random = np.random.default_rng(10)
-    return random.permutation(data.points) + random.normal(0, 0.01, data.points.shape).astype(np.float32)
-
-
-def mirrored(images: Dataset) -> Floats:
-    return images.points.reshape(-1, 28, 28)[:, :, ::-1].reshape(images.points.shape)
+def with_fresh_points(data: Dataset) -> Dataset:
+    """The points, and then twice again with a little noise, so that what replaces them is new but like them."""
+    noise = np.random.default_rng(10).standard_normal((2, *data.points.shape), np.float32) * data.points.std() / 100
+    return replace(data, points=np.concatenate([data.points, *(data.points + noise)]))
 
 
 def recall_of(service: Service, data: Dataset, stored: int) -> float:
@@ -47,16 +40,16 @@ def recall_of(service: Service, data: Dataset, stored: int) -> float:
     return hits / (CHECKED_CALLS * K)
 
 
-def run(cases: Iterable[tuple[Dataset, Floats, str, float]], build: Path, threads: int, scratch: Path) -> bool:
-    """Each case is the data, points to write, the index, and how many times the p99 may grow."""
+def run(cases: Iterable[tuple[Dataset, str, float]], build: Path, threads: int, scratch: Path) -> bool:
+    """Each case is the data, the index, and how many times the p99 may grow."""
     print(f"\nT10: one client's unary queries, k = {K}, on {threads} core(s)\n")
     print_row(
         ["Data", "Index", "Points replaced a second", "Queries a second", "p99", "p99.9", "Recall"], is_header=True
     )
     card = Scorecard()
     with serve(build, threads, scratch) as server:
-        for data, fresh, index, growth in cases:
-            stored, whole = len(data.points), with_fresh_points(data, fresh)
+        for data, index, growth in cases:
+            stored, whole = len(data.points), with_fresh_points(data)
             fill(server, data, index)
             service = Service(server, whole, scratch)
             rate = one_round(service, 20_000).rate
