@@ -97,26 +97,6 @@ BoundKey NextBound(const BoundKey* keys, BoundKey after) {
   return hn::GetLane(hn::MinOfLanes(kUint, lowest)) + after + 1;
 }
 
-size_t PassSignatures(const uint32_t* signatures, const uint32_t* query, float base, float slope,
-                      std::span<const uint32_t> rows, uint32_t* out) {
-  size_t count = 0;
-  constexpr size_t kAhead = 16;
-  const auto signature = [&](size_t i) { return std::span(signatures + rows[i] * kSignatureWords, kSignatureWords); };
-  for (size_t i = 0; i < std::min(kAhead, rows.size()); ++i) Prefetch(signature(i));
-  for (size_t i = 0; i < rows.size(); ++i) {
-    if (i + kAhead < rows.size()) Prefetch(signature(i + kAhead));
-    auto total = hn::Zero(kUint);
-    for (size_t word = 0; word < kSignatureWords; word += kLanes) {
-      total = hn::Add(
-          total, hn::PopulationCount(hn::And(hn::Load(kUint, &signature(i)[word]), hn::Load(kUint, query + word))));
-    }
-    const auto shared = static_cast<float>(hn::GetLane(hn::SumOfLanes(kUint, total)));
-    out[count] = rows[i];
-    count += shared >= base + slope * static_cast<float>(signature(i).back()) ? 1 : 0;
-  }
-  return count;
-}
-
 // NOLINTBEGIN(google-readability-casting): it takes the functions' addresses for casts.
 template <Norm kNorm>
 constexpr Kernels kKernels = {.scan = &Scan<kNorm>,
@@ -125,7 +105,6 @@ constexpr Kernels kKernels = {.scan = &Scan<kNorm>,
                               .score_shells = &ScoreShells<kNorm, 1>,
                               .score_shell_pairs = &ScoreShells<kNorm, 2>,
                               .next_bound = NextBound,
-                              .pass_signatures = PassSignatures,
                               .place = Place};
 // NOLINTEND(google-readability-casting)
 

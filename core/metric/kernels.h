@@ -24,10 +24,7 @@ inline size_t ShellValues(size_t axes) { return axes + 2; }
 // `place` takes quadratic time without a branch, which beats sorting up to this many keys.
 inline constexpr size_t kMostPlaced = 256;
 
-// A set's signature is this many words: bits that its members set, and last its size.
-inline constexpr size_t kSignatureWords = 32;
-
-// All blocks, signatures, and arrays of keys, are aligned to 64 bytes.
+// All blocks and arrays of keys are aligned to 64 bytes.
 struct Kernels {
   // Scores blocks [first, last) of `blocks`, shortlists the rows within the limit, and lowers the limit as it can.
   void (*scan)(const float* blocks, size_t first, size_t last, Probe& probe);
@@ -44,11 +41,6 @@ struct Kernels {
 
   // The lowest of a block's keys above `after`, or kNoBound or more if there is none.
   BoundKey (*next_bound)(const BoundKey* keys, BoundKey after);
-
-  // Writes those of `rows` whose signature shares at least `base + slope * its size` bits with the query's, whose last
-  // word is 0, and returns their number.
-  size_t (*pass_signatures)(const uint32_t* signatures, const uint32_t* query, float base, float slope,
-                            std::span<const uint32_t> rows, uint32_t* out);
 
   // Sets places[i] to the position that keys[i] takes when the keys, which are distinct and not negative, are sorted.
   // Both arrays have room for kMostPlaced.
