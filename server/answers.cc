@@ -44,7 +44,7 @@ absl::StatusOr<ClassWeights> ChooseClassWeights(Searcher& searcher, const v1::Cl
 }  // namespace
 
 absl::StatusOr<QueryWork> Answer(Searcher& searcher, const v1::SearchRequest& request, v1::SearchResponse& response,
-                                 const std::function<bool()>& /*is_cancelled*/) {
+                                 const IsCancelled& /*is_cancelled*/) {
   KNN_ASSIGN_OR_RETURN(const Found found,
                        searcher.Find(Question::Of(request, Eligible::kAll), *response.mutable_basis()));
   const NeighborLists& lists = found.lists;
@@ -57,7 +57,7 @@ absl::StatusOr<QueryWork> Answer(Searcher& searcher, const v1::SearchRequest& re
 }
 
 absl::StatusOr<QueryWork> Answer(Searcher& searcher, const v1::ClassifyRequest& request, v1::ClassifyResponse& response,
-                                 const std::function<bool()>& /*is_cancelled*/) {
+                                 const IsCancelled& /*is_cancelled*/) {
   if (!v1::TieBreak_IsValid(request.tie_break())) {
     return Invalid("tie_break {} is unknown", static_cast<int>(request.tie_break()));
   }
@@ -87,7 +87,7 @@ absl::StatusOr<QueryWork> Answer(Searcher& searcher, const v1::ClassifyRequest& 
 }
 
 absl::StatusOr<QueryWork> Answer(Searcher& searcher, const v1::RegressRequest& request, v1::RegressResponse& response,
-                                 const std::function<bool()>& is_cancelled) {
+                                 const IsCancelled& is_cancelled) {
   if (!v1::Average_IsValid(request.average())) {
     return Invalid("average {} is unknown", static_cast<int>(request.average()));
   }

@@ -50,7 +50,7 @@ size_t Question::KUnder(const Schema& schema) const {
 }
 
 absl::StatusOr<Found> FindNeighbors(std::shared_ptr<const Snapshot> snapshot, const Question& question,
-                                    const std::function<bool()>& is_cancelled, v1::Basis& basis) {
+                                    const IsCancelled& is_cancelled, v1::Basis& basis) {
   const Schema& schema = snapshot->schema();
   const bool all_in_range = question.wants_all_in_range();
   const size_t k = question.KUnder(schema);

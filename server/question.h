@@ -1,7 +1,6 @@
 // What Search, Classify and Regress share: from queries to their neighbours.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -9,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/learn/predict.h"
+#include "core/parallel/cancellation.h"
 #include "core/search/search.h"
 #include "core/search/sources.h"
 #include "knn/v1/query_service.pb.h"
@@ -61,7 +61,7 @@ class Searcher {
 
 // Searcher::Find for a snapshot. `is_cancelled` is as in SearchOptions.
 absl::StatusOr<Found> FindNeighbors(std::shared_ptr<const Snapshot> snapshot, const Question& question,
-                                    const std::function<bool()>& is_cancelled, v1::Basis& basis);
+                                    const IsCancelled& is_cancelled, v1::Basis& basis);
 
 // The ids that a query gives in place of features.
 std::vector<std::string_view> IdsOf(const v1::Features& query);

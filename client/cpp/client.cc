@@ -1,4 +1,4 @@
-// The calls on collections and points. Queries, backups and learning have files of their own.
+// The calls on collections and points. Upserts, queries, backups and learning have files of their own.
 #include "client/cpp/client.h"
 
 #include <algorithm>
@@ -9,11 +9,9 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "client/cpp/packed_rows.h"
 #include "client/cpp/split.h"
 #include "client/cpp/transport.h"
 #include "client/cpp/utf8.h"
-#include "knn/v1/features.h"
 #include "knn/v1/limits.h"
 
 namespace knn::client {
@@ -65,46 +63,6 @@ absl::StatusOr<std::vector<Part>> SplitIds(std::span<const std::string> ids, siz
     return absl::InvalidArgumentError(absl::StrCat("ids[", bad - ids.begin(), "] is not valid UTF-8"));
   }
   return Split(ids.size(), max_rows, 0, [&](size_t row) { return ids[row].size() + kFieldOverhead; });
-}
-
-// A row given by names counts as many cells as the collection has columns, however few it spells out.
-absl::StatusOr<size_t> MaxPoints(const Client& client, const v1::UpsertPointsRequest& request) {
-  const bool could_overflow = request.points_size() * limits::kDimensions > limits::kCellsPerRequest;
-  if (!could_overflow || !request.points(0).has_row()) return limits::kRowsPerRequest;
-  const absl::StatusOr<v1::Collection> collection = client.GetCollection(request.collection());
-  if (!collection.ok()) return collection.status();
-  const size_t columns = std::max(1, collection->spec().table().columns_size());
-  return std::min(limits::kRowsPerRequest, limits::kCellsPerRequest / columns);
-}
-
-// `packed` is the request's batch of features, if it has one.
-absl::StatusOr<std::vector<Part>> SplitPoints(const Client& client, const v1::UpsertPointsRequest& request,
-                                              const std::optional<PackedRows>& packed) {
-  const size_t points = request.points_size();
-  const size_t rows = packed ? packed->size() : points;
-  if (points != 0 && points != rows) {
-    return absl::InvalidArgumentError(absl::StrCat("there are ", points, " points but ", rows, " rows of features"));
-  }
-  const absl::StatusOr<size_t> max_points = MaxPoints(client, request);
-  if (!max_points.ok()) return max_points.status();
-  return Split(rows, *max_points, packed ? packed->FixedBytes() : 0, [&](size_t row) {
-    return (packed ? packed->RowBytes(row) : 0) +
-           (points == 0 ? 0 : request.points(row).ByteSizeLong() + kFieldOverhead);
-  });
-}
-
-// `done` is what the earlier parts did.
-absl::Status After(Part part, const char* done, const absl::Status& status) {
-  return {status.code(), absl::StrCat("after ", part.begin, " ", done, ", counting from the next: ", status.message())};
-}
-
-// Sends one part of a write that was split, under a request id of its own.
-template <typename Request>
-absl::Status WritePart(const Transport& transport, std::string_view method, Part part, const char* done, Request piece,
-                       google::protobuf::Message* reply) {
-  absl::StrAppend(piece.mutable_request_id(), "/", part.begin);
-  absl::Status status = transport.Call(method, piece, reply);
-  return status.ok() ? status : After(part, done, status);
 }
 
 absl::StatusOr<uint64_t> Delete(const Transport& transport, v1::DeletePointsRequest request,
@@ -176,41 +134,6 @@ absl::Status Client::DeleteAlias(const std::string& alias) const {
   return transport_->Call("CollectionService/DeleteAlias", request, &reply);
 }
 
-absl::StatusOr<v1::UpsertPointsResponse> Client::UpsertPoints(v1::UpsertPointsRequest request) const {
-  constexpr std::string_view kMethod = "PointService/UpsertPoints";
-  if (request.request_id().empty()) request.set_request_id(NewRequestId());
-  std::optional<PackedRows> packed;
-  if (IsBatch(request.features())) {
-    absl::StatusOr<PackedRows> rows = PackedRows::Of(request.features());
-    if (!rows.ok()) return rows.status();
-    packed = *std::move(rows);
-  }
-  const absl::StatusOr<std::vector<Part>> parts = SplitPoints(*this, request, packed);
-  if (!parts.ok()) return parts.status();
-  v1::UpsertPointsResponse whole;
-  if (parts->size() == 1) {
-    if (absl::Status status = transport_->Call(kMethod, request, &whole); !status.ok()) return status;
-    return whole;
-  }
-
-  if (absl::Status text = CheckUtf8(request); !text.ok()) return text;
-  google::protobuf::RepeatedPtrField<v1::Point> points;
-  points.Swap(request.mutable_points());
-  const std::unique_ptr<v1::Features> features(request.release_features());
-  for (const Part part : *parts) {
-    v1::UpsertPointsRequest piece = request;
-    if (features != nullptr) *piece.mutable_features() = packed ? packed->Copy(part) : *features;
-    for (size_t row = part.begin; row < part.end && !points.empty(); ++row) piece.add_points()->Swap(&points[row]);
-    v1::UpsertPointsResponse reply;
-    absl::Status status = WritePart(*transport_, kMethod, part, "points were stored", std::move(piece), &reply);
-    if (!status.ok()) return status;
-    whole.set_inserted_count(whole.inserted_count() + reply.inserted_count());
-    whole.set_replaced_count(whole.replaced_count() + reply.replaced_count());
-    whole.mutable_assigned_ids()->MergeFrom(reply.assigned_ids());
-  }
-  return whole;
-}
-
 absl::StatusOr<uint64_t> Client::UpdatePoints(v1::UpdatePointsRequest request) const {
   constexpr std::string_view kMethod = "PointService/UpdatePoints";
   if (request.request_id().empty()) request.set_request_id(NewRequestId());
@@ -238,8 +161,9 @@ absl::StatusOr<uint64_t> Client::UpdatePoints(v1::UpdatePointsRequest request) c
   for (const Part part : parts) {
     v1::UpdatePointsRequest piece = request;
     for (size_t row = part.begin; row < part.end; ++row) piece.add_updates()->Swap(&updates[row]);
-    absl::Status status = WritePart(*transport_, kMethod, part, "updates were applied", std::move(piece), &reply);
-    if (!status.ok()) return status;
+    piece.set_request_id(IdOfPart(request.request_id(), part));
+    const absl::Status status = transport_->Call(kMethod, piece, &reply);
+    if (!status.ok()) return After(part, "updates were applied", status);
   }
   return ids.size();
 }
@@ -289,7 +213,7 @@ absl::StatusOr<uint64_t> Client::DeletePoints(const std::string& collection, std
     auto request = RequestFor<v1::DeletePointsRequest>(collection);
     request.mutable_ids()->Add(ids.begin() + part.begin, ids.begin() + part.end);
     const absl::StatusOr<uint64_t> count =
-        Delete(*transport_, std::move(request), request_id.empty() ? "" : absl::StrCat(request_id, "/", part.begin));
+        Delete(*transport_, std::move(request), request_id.empty() ? "" : IdOfPart(request_id, part));
     if (!count.ok()) return parts->size() == 1 ? count.status() : After(part, "ids were deleted", count.status());
     deleted += *count;
   }

@@ -102,6 +102,10 @@ class Client {
   // Stores points in order. Each request is all or nothing, so a call that was split can fail with its first points
   // stored; the error says how many. To repeat a call safely, give it a `request_id` from NewRequestId.
   absl::StatusOr<v1::UpsertPointsResponse> UpsertPoints(v1::UpsertPointsRequest request) const;
+  // The same with dense vectors, one after another, in place of the request's features. It copies only a part at a
+  // time.
+  absl::StatusOr<v1::UpsertPointsResponse> UpsertPoints(v1::UpsertPointsRequest request, std::span<const float> vectors,
+                                                        size_t dimensions) const;
   // Applies updates in order, and returns the number of distinct points. It fails and is repeated as UpsertPoints is.
   absl::StatusOr<uint64_t> UpdatePoints(v1::UpdatePointsRequest request) const;
   // Looks up every id: the reply's `remaining_count` is 0.

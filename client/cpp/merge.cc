@@ -13,6 +13,9 @@ namespace {
 
 using google::protobuf::RepeatedPtrField;
 
+// Under a radius, later parts may be far smaller than the first.
+constexpr size_t kMostForeseen = 64;
+
 auto Key(const v1::Imputed& note) { return std::tuple(note.column(), note.value()); }
 auto Key(const v1::Unseen& note) { return std::tuple(note.column(), note.has_category(), note.category()); }
 
@@ -51,6 +54,16 @@ void MergeNeighbors(const v1::NeighborBatch& part, v1::NeighborBatch* whole) {
 }
 
 }  // namespace
+
+void Foresee(const v1::SearchResponse& first, size_t queries, v1::SearchResponse* whole) {
+  const v1::NeighborBatch& part = first.batch();
+  if (part.counts().empty()) return;
+  const size_t parts = std::min((queries + part.counts_size() - 1) / part.counts_size(), kMostForeseen);
+  v1::NeighborBatch& all = *whole->mutable_batch();
+  all.mutable_distances()->Reserve(parts * part.distances_size());
+  all.mutable_ids()->reserve(parts * part.ids().size());
+  all.mutable_id_lengths()->Reserve(parts * part.id_lengths_size());
+}
 
 void Merge(const v1::SearchResponse& part, size_t first_query, v1::SearchResponse* whole) {
   MergeBasis(part.basis(), first_query, whole->mutable_basis());

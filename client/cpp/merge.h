@@ -10,4 +10,7 @@ void Merge(const v1::SearchResponse& part, size_t first_query, v1::SearchRespons
 void Merge(const v1::ClassifyResponse& part, size_t first_query, v1::ClassifyResponse* whole);
 void Merge(const v1::RegressResponse& part, size_t first_query, v1::RegressResponse* whole);
 
+// Makes room for the replies to so many queries, judging by the first part's, so that joining them copies each once.
+void Foresee(const v1::SearchResponse& first, size_t queries, v1::SearchResponse* whole);
+
 }  // namespace knn::client

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "client/cpp/batches.h"
 #include "knn/v1/limits.h"
 
 namespace knn::client {
@@ -65,10 +66,19 @@ absl::StatusOr<PackedRows> PackedRows::Of(const v1::Features& batch) {
   return rows;
 }
 
+absl::StatusOr<PackedRows> PackedRows::Of(std::span<const float> vectors, size_t dimensions) {
+  static const v1::Features* const kOfVectors = new v1::Features(Vectors({}, 1));
+  PackedRows rows(*kOfVectors);
+  rows.vectors_ = vectors;
+  if (absl::Status status = rows.MeasureEven(vectors.size(), dimensions, "values"); !status.ok()) return status;
+  return rows;
+}
+
 absl::Status PackedRows::Measure() {
   switch (batch_->kind_case()) {
     case v1::Features::kVectors:
-      return MeasureEven(batch_->vectors().values_size(), batch_->vectors().dimensions(), "values");
+      vectors_ = std::span(batch_->vectors().values().data(), batch_->vectors().values_size());
+      return MeasureEven(vectors_.size(), batch_->vectors().dimensions(), "values");
     case v1::Features::kRows:
       return MeasureTable();
     case v1::Features::kBitVectors:
@@ -163,9 +173,7 @@ v1::Features PackedRows::Copy(Part part) const {
   v1::Features copy;
   switch (batch_->kind_case()) {
     case v1::Features::kVectors:
-      copy.mutable_vectors()->set_dimensions(width_);
-      CopyPart(batch_->vectors().values(), items, copy.mutable_vectors()->mutable_values());
-      break;
+      return Vectors(vectors_.subspan(items.begin, items.end - items.begin), width_);
     case v1::Features::kBitVectors:
       copy.mutable_bit_vectors()->set_length(batch_->bit_vectors().length());
       copy.mutable_bit_vectors()->set_packed(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -13,6 +14,8 @@ class PackedRows {
  public:
   // INVALID_ARGUMENT if the features are not a batch, or if its arrays disagree.
   static absl::StatusOr<PackedRows> Of(const v1::Features& batch);
+  // The same for dense vectors, one after another.
+  static absl::StatusOr<PackedRows> Of(std::span<const float> vectors, size_t dimensions);
 
   size_t size() const { return size_; }
 
@@ -36,6 +39,7 @@ class PackedRows {
   Part Items(Part rows) const;
 
   const v1::Features* batch_;
+  std::span<const float> vectors_;
   size_t size_ = 0;
   // The items in each row, unless rows vary. `starts_` then has each row's first item, and the end of the last.
   size_t width_ = 1;

@@ -15,11 +15,11 @@
 namespace knn::client {
 namespace {
 
-// With two requests under way, the server starts on one while the other's reply travels.
-constexpr size_t kInFlight = 2;
+// With several requests under way, the server works on some while another's reply travels.
+constexpr size_t kInFlight = 3;
 // Parts are much smaller than the limits allow, so that the caller's work on one overlaps the server's on the next,
 // but hold enough queries to occupy the server's cores.
-constexpr size_t kHitsPerPart = 32'768;
+constexpr size_t kHitsPerPart = 65'536;
 constexpr size_t kFewestQueries = 64;
 constexpr size_t kMostQueries = limits::kHitsPerRequest / limits::kTargets;
 static_assert(kFewestQueries * limits::kMaxK <= limits::kHitsPerRequest);
@@ -162,11 +162,16 @@ absl::StatusOr<Response> Answer(const Transport& transport, const Sender<Request
   absl::Status status;
   if (IsBatch(request.query())) {
     const std::unique_ptr<v1::Features> queries(request.release_query());
+    const absl::StatusOr<PackedRows> rows = PackedRows::Of(*queries);
+    if (!rows.ok()) return rows.status();
     const QuerySource once = [&](v1::Features* batch) {
       batch->Swap(queries.get());
       return IsBatch(*batch);
     };
     status = Pipe<Request, Response>(transport, send, threads, request, once, [&](size_t first, const Response& part) {
+      if constexpr (std::is_same_v<Response, v1::SearchResponse>) {
+        if (first == 0) Foresee(part, rows->size(), &whole);
+      }
       Merge(part, first, &whole);
       return absl::OkStatus();
     });

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
+
 namespace knn::client {
 namespace {
 
@@ -32,5 +34,11 @@ std::vector<Part> Split(size_t rows, size_t max_rows, size_t fixed_bytes,
   }
   return parts;
 }
+
+absl::Status After(Part part, const char* done, const absl::Status& status) {
+  return {status.code(), absl::StrCat("after ", part.begin, " ", done, ", counting from the next: ", status.message())};
+}
+
+std::string IdOfPart(const std::string& request_id, Part part) { return absl::StrCat(request_id, "/", part.begin); }
 
 }  // namespace knn::client

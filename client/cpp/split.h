@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <functional>
+#include <string>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "knn/v1/limits.h"
 #include "knn/v1/spec.pb.h"
 
@@ -25,6 +27,11 @@ struct Part {
 // holds besides its rows. There is always a part, and a row that is too large gets its own, for the server to refuse.
 std::vector<Part> Split(size_t rows, size_t max_rows, size_t fixed_bytes,
                         const std::function<size_t(size_t row)>& row_bytes);
+
+// Each part of a write has a request id of its own.
+std::string IdOfPart(const std::string& request_id, Part part);
+// The error of a write's part. `done` is what the earlier parts did.
+absl::Status After(Part part, const char* done, const absl::Status& status);
 
 // The most that a tag and a length add to a string or a message.
 inline constexpr size_t kFieldOverhead = 6;

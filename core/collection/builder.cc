@@ -5,14 +5,13 @@
 
 #include "core/data/allocator.h"
 #include "core/parallel/parallel_for.h"
+#include "core/parallel/spare_core.h"
 
 namespace knn {
 namespace {
 
 constexpr std::chrono::milliseconds kCancellationPoll{20};
 constexpr std::chrono::milliseconds kLargeBuild{100};
-// Builds that nobody asked for take at most a tenth of the time.
-constexpr int kRestPerWork = 9;
 
 }  // namespace
 
@@ -38,20 +37,21 @@ void Builder::NoteWrite() {
 
 bool Builder::WaitForRoom(const IsCancelled& is_cancelled) {
   std::unique_lock lock(mutex_);
-  return Wait(lock, is_cancelled, [&] {
-    const std::shared_ptr<const State> state = journal_.state();
-    const size_t most = std::max(options_.stall_values / state->snapshot.row_values(), 8 * options_.seal_rows);
-    return state->snapshot.tail_size() < most;
-  });
+  if (!journal_.state()->has_long_tail(options_)) return true;
+  // It may be a query that has made it too long, and those wake nobody.
+  work_.notify_one();
+  return Wait(lock, is_cancelled, [&] { return !journal_.state()->has_long_tail(options_); });
 }
 
 bool Builder::WaitUntilSettled(const IsCancelled& is_cancelled) {
-  const std::shared_ptr<const State> state = journal_.state();
+  std::shared_ptr<const State> state = journal_.state();
   if (state->is_settled()) return true;
+  // What the build replaces is freed before it trims the heap.
+  const uint64_t sequence = std::exchange(state, nullptr)->sequence;
   std::unique_lock lock(mutex_);
   wanted_ = true;
   work_.notify_one();
-  return Wait(lock, is_cancelled, [&] { return settled_sequence_ >= state->sequence; });
+  return Wait(lock, is_cancelled, [&] { return settled_sequence_ >= sequence; });
 }
 
 bool Builder::Wait(std::unique_lock<std::mutex>& lock, const IsCancelled& is_cancelled,
@@ -67,6 +67,7 @@ bool Builder::Wait(std::unique_lock<std::mutex>& lock, const IsCancelled& is_can
 void Builder::Run() {
   std::unique_lock lock(mutex_);
   bool may_cache = true;
+  bool owes_trim = false;
   while (!stopping_) {
     std::shared_ptr<const State> state = journal_.state();
     const bool settled = state->is_settled();
@@ -80,7 +81,8 @@ void Builder::Run() {
       // Only now, as under a stream of writes most indexes are replaced at once.
       if (std::exchange(may_cache, false)) {
         lock.unlock();
-        RunInBackground([&] { workshop_.CacheIndexes([&] { return stopping_.load(); }); });
+        RunInBackground([&] { workshop_.EaseRestart([&] { return stopping_.load(); }); });
+        if (std::exchange(owes_trim, false)) ReleaseFreeMemory();
         lock.lock();
         continue;
       }
@@ -97,13 +99,15 @@ void Builder::Run() {
     lock.unlock();
     const bool settling = wanted || paused;
     std::optional<uint64_t> sequence;
-    RunInBackground([&] {
+    // A build that nobody waits for leaves a core to queries.
+    (wanted ? RunInBackground : RunSparingACore)([&] {
       sequence =
           workshop_.Build([&](const State& now) { return settling ? now.PlanSettling() : now.PlanUpkeep(options_); },
                           [&] { return stopping_.load(); });
     });
     const Clock::time_point end = Clock::now();
-    if (settling && end - start > kLargeBuild) ReleaseFreeMemory();
+    owes_trim = settling && end - start > kLargeBuild;
+    if (owes_trim) ReleaseFreeMemory();
     lock.lock();
     may_cache = true;
     if (!sequence) stopping_ = true;

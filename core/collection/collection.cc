@@ -68,7 +68,7 @@ Collection::Collection(std::string name, std::unique_ptr<Journal> journal, const
 
 Collection::~Collection() {
   builder_.reset();
-  journal_->CacheIndexes();
+  journal_->EaseRestart();
 }
 
 template <typename Request>
@@ -162,7 +162,9 @@ absl::Status Collection::Wait(const IsCancelled& is_cancelled) {
 }
 
 void Collection::Maintain() {
-  workshop_.Build([&](const State& state) { return state.PlanUpkeep(options_); }, nullptr);
+  CollectionOptions eager = options_;
+  eager.idle_pieces = 0;
+  workshop_.Build([&](const State& state) { return state.PlanUpkeep(eager); }, nullptr);
 }
 
 v1::Collection Collection::Describe(bool in_full) const {

@@ -65,7 +65,7 @@ class Collection {
 
   // Returns once the writes acknowledged before the call have settled.
   absl::Status Wait(const IsCancelled& is_cancelled = nullptr);
-  // Runs the build that is due, if any, on the calling thread.
+  // Runs the build that is due, or that a query would make due, on the calling thread.
   void Maintain();
 
   // With `in_full`, the index's report, the spec and the fit too.

@@ -18,6 +18,7 @@ using Clock = std::chrono::steady_clock;
 
 // A build catches up this many times without the lock. Writers wait while it replays what is left.
 constexpr int kUnlockedReplays = 3;
+constexpr std::chrono::milliseconds kWaitForEarlierWrite{500};
 
 }  // namespace
 
@@ -43,6 +44,7 @@ std::shared_ptr<const State> Journal::state() const {
 }
 
 absl::StatusOr<store::v1::Receipt> Journal::Commit(Write write) {
+  if (!write.after_request_id.empty()) write.refusal.Update(AwaitWrite(write.after_request_id));
   Pending pending{.write = std::move(write), .outcome = std::nullopt};
   {
     const std::lock_guard lock(mutex_);
@@ -60,6 +62,18 @@ absl::StatusOr<store::v1::Receipt> Journal::Commit(Write write) {
     }
   }
   return *std::move(pending.outcome);
+}
+
+absl::Status Journal::AwaitWrite(const std::string& request_id) {
+  absl::StatusOr<std::optional<store::v1::Receipt>> receipt;
+  std::unique_lock write_lock(write_mutex_);
+  const bool is_known = stored_.wait_for(write_lock, kWaitForEarlierWrite, [&] {
+    receipt = ledger_ ? ledger_->FindReceipt(request_id, std::chrono::system_clock::now()) : CheckOpen();
+    return !receipt.ok() || receipt->has_value();
+  });
+  if (is_known) return receipt.status();
+  return Error(absl::StatusCode::kAborted, "the write {}, which this one must follow, has not taken effect",
+               Quote(request_id));
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape)
@@ -89,6 +103,7 @@ absl::Status Journal::Store(std::vector<Record> records, State next, Ledger::Tim
     if (replay_) replay_->push_back(std::move(record.change));
   }
   Publish(std::move(next));
+  stored_.notify_all();
   return absl::OkStatus();
 }
 
@@ -259,8 +274,12 @@ absl::StatusOr<bool> Journal::Replay(State& built, std::unique_lock<std::mutex>&
   return current;
 }
 
-void Journal::CacheIndexes() {
-  if (closed_) return;
+void Journal::EaseRestart() {
+  {
+    const std::lock_guard write_lock(write_mutex_);
+    if (closed_) return;
+    ledger_->Rest();
+  }
   if (const absl::Status status = index_cache_.Update(state()->snapshot); !status.ok() && !closed_) {
     observer_.OnError(name_, At("an index could not be cached", status));
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -55,8 +56,9 @@ class Journal {
   // A state, and the receipts as of that state.
   absl::StatusOr<std::shared_ptr<const State>> StateWithReceipts(Batch& receipts);
 
-  // Saves the indexes for the next start. A failure is only reported, as it costs no more than time then.
-  void CacheIndexes();
+  // Saves the indexes, and shortens the log, for the next start. A failure is only reported, as it costs no more than
+  // time then.
+  void EaseRestart();
 
   // Lets go of the database. Writes then fail with NOT_FOUND, and builds do nothing.
   void Close();
@@ -76,6 +78,9 @@ class Journal {
   };
 
   Journal(std::string name, Ledger ledger, Observer* observer);
+
+  // ABORTED unless the write with that id has been stored, or soon is.
+  absl::Status AwaitWrite(const std::string& request_id);
 
   // These need write_mutex_.
   absl::Status Load();
@@ -116,6 +121,7 @@ class Journal {
   std::optional<Ledger> ledger_;
   std::optional<Doubt> unsure_;                // A write of this failed, and may be on disk all the same.
   std::optional<std::vector<Change>> replay_;  // What the running build has yet to see.
+  std::condition_variable stored_;
 
   mutable std::mutex mutex_;  // Guards the next two. Taken last, and held only for a moment.
   std::shared_ptr<const State> state_;

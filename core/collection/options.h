@@ -26,10 +26,15 @@ class Observer {
   virtual void OnError(const std::string& /*collection*/, const absl::Status& /*error*/) {}
 };
 
+// Builds that nobody asked for take at most a tenth of the time.
+inline constexpr int kRestPerWork = 9;
+
 // When collections build. The defaults suit a server; tests shrink them to reach every path with few points.
 struct CollectionOptions {
   // The tail is sealed at this many rows.
   size_t seal_rows = 2048;
+  // While no query has searched it, the tail is left to grow to this many pieces, and writers wait at twice as many.
+  size_t idle_pieces = 64;
   // Writers wait for the builder while the tail has this many values, and at least 8 times seal_rows rows.
   size_t stall_values = size_t{1} << 22;
   // Up to this many cells, the first query after a write refits.

@@ -11,6 +11,15 @@
 #include "core/features/spec.h"
 
 namespace knn {
+namespace {
+
+bool HasIdleTail(const Snapshot& snapshot, size_t most_pieces) {
+  const std::span<const SegmentView> tail = snapshot.views().subspan(snapshot.sealed_count());
+  return tail.size() < most_pieces &&
+         std::ranges::none_of(tail, [](const SegmentView& view) { return view.segment().was_searched(); });
+}
+
+}  // namespace
 
 State State::Of(std::shared_ptr<const Schema> schema, Ledger::Contents contents, IndexCache* cache) {
   auto space = std::make_shared<Space>(std::move(schema), std::move(contents.fit));
@@ -100,6 +109,11 @@ bool State::must_refit_for_queries(const CollectionOptions& options) const {
   return has_stale_fit() && (is_small(options) || fitted_cells <= options.small_cells);
 }
 
+bool State::has_long_tail(const CollectionOptions& options) const {
+  return snapshot.tail_size() >= std::max(options.stall_values / snapshot.row_values(), 8 * options.seal_rows) &&
+         !HasIdleTail(snapshot, 2 * options.idle_pieces);
+}
+
 std::optional<BuildPlan> State::PlanSettling() const {
   if (is_settled()) return std::nullopt;
   return BuildPlan{.first_view = 0, .refit = has_stale_fit()};
@@ -113,7 +127,8 @@ std::optional<BuildPlan> State::PlanUpkeep(const CollectionOptions& options) con
   const size_t sealed = snapshot.sealed_count();
   const auto needs_vacuum = [](const SegmentView& view) { return 4 * view.live().count() < 3 * view.segment().size(); };
   size_t first = std::ranges::find_if(views.first(sealed), needs_vacuum) - views.begin();
-  if (first == sealed && snapshot.tail_size() < options.seal_rows) return std::nullopt;
+  if (first == sealed && (snapshot.tail_size() < options.seal_rows || HasIdleTail(snapshot, options.idle_pieces)))
+    return std::nullopt;
 
   // An older segment joins in unless it is much larger, so sizes fall geometrically and segments stay few.
   size_t rows = 0;

@@ -45,6 +45,8 @@ struct State {
   // A small collection's queries refit first. So do the first ones after it has grown large, which would otherwise be
   // left with the fit of a few early points, or with none.
   bool must_refit_for_queries(const CollectionOptions& options) const;
+  // Whether writers should wait for the builder.
+  bool has_long_tail(const CollectionOptions& options) const;
 
   // The build that settles the collection, unless it has settled.
   std::optional<BuildPlan> PlanSettling() const;

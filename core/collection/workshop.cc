@@ -60,9 +60,9 @@ absl::Status Workshop::ReplaceFit(const Schema& made_under, const v1::Fit& fit, 
              [&](const IsCancelled& must_stop) { return journal_.ReplaceFit(made_under, fit, must_stop); });
 }
 
-void Workshop::CacheIndexes(const IsCancelled& is_cancelled) {
+void Workshop::EaseRestart(const IsCancelled& is_cancelled) {
   const auto cache = [&](const IsCancelled& /*must_stop*/) {
-    journal_.CacheIndexes();
+    journal_.EaseRestart();
     return absl::OkStatus();
   };
   Run(is_cancelled, cache).IgnoreError();

@@ -24,7 +24,7 @@ class Workshop {
                                 const IsCancelled& is_cancelled);
   absl::Status Alter(const v1::UpdateCollectionRequest& request, const IsCancelled& is_cancelled);
   absl::Status ReplaceFit(const Schema& made_under, const v1::Fit& fit, const IsCancelled& is_cancelled);
-  void CacheIndexes(const IsCancelled& is_cancelled);
+  void EaseRestart(const IsCancelled& is_cancelled);
 
   // A replica cannot refuse what is in its log. So these two only say beforehand whether there is room,
   absl::Status Admit(const Write& write);

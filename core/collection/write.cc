@@ -1,6 +1,6 @@
 #include "core/collection/write.h"
 
-#include <fmt/compile.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -30,13 +30,20 @@ absl::Status OutOfIds() {
   return absl::FailedPreconditionError("the collection has run out of ids to assign; give each point an id");
 }
 
+// Of each text after its size and a colon.
 uint32_t Fingerprint(uint32_t seed, const TextColumn& texts) {
-  std::string joined;
+  constexpr size_t kPartBytes = 16'384;
+  fmt::memory_buffer joined;
   for (size_t i = 0; i < texts.size(); ++i) {
-    fmt::format_to(std::back_inserter(joined), FMT_COMPILE("{}:"), texts[i].size());
-    joined += texts[i];
+    const fmt::format_int size(texts[i].size());
+    joined.append(size.data(), size.data() + size.size());
+    joined.push_back(':');
+    joined.append(texts[i]);
+    if (joined.size() < kPartBytes && i + 1 < texts.size()) continue;
+    seed = Crc32({joined.data(), joined.size()}, seed);
+    joined.clear();
   }
-  return Crc32(joined, seed);
+  return seed;
 }
 
 // The last row with each id, in id order.
@@ -139,7 +146,11 @@ absl::StatusOr<Points> Updated(const Snapshot& snapshot, const Write& write) {
 
 }  // namespace
 
-std::string AssignedId(uint64_t number) { return fmt::format(FMT_COMPILE("{:0{}}"), number, kAssignedIdDigits); }
+std::string AssignedId(uint64_t number) {
+  const fmt::format_int digits(number);
+  return std::string(kAssignedIdDigits - std::min(digits.size(), kAssignedIdDigits), '0')
+      .append(digits.data(), digits.size());
+}
 
 std::optional<uint64_t> NumberOfId(std::string_view id) {
   uint64_t number = 0;
@@ -163,6 +174,7 @@ TextColumn WithAssignedIds(const TextColumn& given, uint64_t first) {
 void Acknowledge(const store::v1::Receipt& receipt, v1::UpsertPointsResponse& response) {
   response.set_inserted_count(receipt.inserted_count());
   response.set_replaced_count(receipt.removed_count());
+  response.mutable_assigned_ids()->Reserve(receipt.assigned_count());
   for (uint64_t i = 0; i < receipt.assigned_count(); ++i)
     response.add_assigned_ids(AssignedId(receipt.first_assigned() + i));
 }
@@ -176,10 +188,12 @@ Write Write::Of(const Schema& schema, Points points) {
 
 absl::StatusOr<Write> Write::Read(const std::shared_ptr<const Schema>& schema, const v1::UpsertPointsRequest& request) {
   KNN_RETURN_IF_ERROR(CheckText("request_id", request.request_id(), /*may_be_empty=*/true));
+  KNN_RETURN_IF_ERROR(CheckText("after_request_id", request.after_request_id(), /*may_be_empty=*/true));
   KNN_ASSIGN_OR_RETURN(Points points, ReadPoints(*schema, request));
   Write write = Of(*schema, std::move(points));
   write.read_by = schema;
   write.insert_only = request.insert_only();
+  write.after_request_id = request.after_request_id();
   write.request_id = request.request_id();
   if (!write.request_id.empty()) {
     write.fingerprint = Fingerprint(Fingerprint(write.insert_only ? 1 : 0, write.upserts->ids), write.encoded_upserts);
@@ -266,16 +280,19 @@ absl::StatusOr<Record> Write::ApplyTo(State& state) {
   if (receipt.first_assigned() + receipt.assigned_count() > kLastNumber) return OutOfIds();
   if (read_by && read_by.get() != &schema) KNN_RETURN_IF_ERROR(CheckValues(*upserts, schema));
   const std::vector<RowRef> kept = LastUses(upserts->ids);
-  record.change.upserts = std::make_shared<Points>(Points::Gather(schema, std::array{&std::as_const(*upserts)}, kept));
-  record.encoded_upserts = TextColumn::Gather(std::array{&std::as_const(encoded_upserts)}, kept);
+  const bool keeps_all = kept.size() == upserts->size() && std::ranges::is_sorted(kept, {}, &RowRef::row);
+  record.change.upserts = std::make_shared<Points>(
+      keeps_all ? *std::move(upserts) : Points::Gather(schema, std::array{&std::as_const(*upserts)}, kept));
+  record.encoded_upserts =
+      keeps_all ? std::move(encoded_upserts) : TextColumn::Gather(std::array{&std::as_const(encoded_upserts)}, kept);
+  const TextColumn& ids = keeps_all ? record.change.upserts->ids : upserts->ids;
 
   State next = state;
   receipt.set_removed_count(next.Apply(record.change));
   receipt.set_inserted_count(kept.size() - receipt.removed_count());
-  if (insert_only && receipt.removed_count() > 0)
-    KNN_RETURN_IF_ERROR(CheckNoneStored(state.snapshot, *this, upserts->ids));
+  if (insert_only && receipt.removed_count() > 0) KNN_RETURN_IF_ERROR(CheckNoneStored(state.snapshot, *this, ids));
   if (reservation && receipt.removed_count() > 0)
-    KNN_RETURN_IF_ERROR(CheckStillFree(state.snapshot, *reservation, upserts->ids));
+    KNN_RETURN_IF_ERROR(CheckStillFree(state.snapshot, *reservation, ids));
   KNN_RETURN_IF_ERROR(CheckLimits(next.snapshot, schema));
   next.next_id = std::max(next.next_id, receipt.first_assigned() + receipt.assigned_count());
   state = std::move(next);

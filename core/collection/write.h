@@ -47,6 +47,7 @@ struct Write {
   std::optional<Reservation> reservation;  // What it sets aside; with upserts, what their ids were assigned from.
   std::vector<uint32_t> request_rows;      // If it is part of a request, the row that each of its own is there.
   std::string request_id;
+  std::string after_request_id;
   uint32_t fingerprint = 0;
 };
 

@@ -38,16 +38,18 @@ TextColumn TextColumn::Gather(std::span<const TextColumn* const> sources, std::s
   return out;
 }
 
-void TextColumn::push_back(std::string_view text) {
-  if (size_ == 0) width_ = text.size();
-  if (offsets_.empty() && text.size() != width_) {
+void TextColumn::push_back(std::string_view text) { CopyShort(text.data(), text.size(), Append(text.size())); }
+
+char* TextColumn::Append(size_t size) {
+  if (size_ == 0) width_ = size;
+  if (offsets_.empty() && size != width_) {
     for (size_t row = 0; row <= size_; ++row) offsets_.push_back(row * width_);
   }
   const size_t start = text_.size();
-  text_.resize(start + text.size());
-  CopyShort(text.data(), text.size(), text_.data() + start);
+  text_.resize(start + size);
   if (!offsets_.empty()) offsets_.push_back(text_.size());
   ++size_;
+  return text_.data() + start;
 }
 
 CodedColumn CodedColumn::Gather(std::span<const CodedColumn* const> sources, std::span<const RowRef> refs) {

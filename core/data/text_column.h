@@ -31,6 +31,9 @@ class TextColumn {
   static TextColumn Gather(std::span<const TextColumn* const> sources, std::span<const RowRef> refs);
 
   void push_back(std::string_view text);
+  // Adds a text of that size, and returns where the caller must write it.
+  char* Append(size_t size);
+  void reserve(size_t text_bytes) { text_.reserve(text_bytes); }
 
   // Valid until the column is changed or destroyed.
   std::string_view operator[](size_t row) const {

@@ -13,7 +13,9 @@ auto& Enrolled() {
 
 }  // namespace
 
-bool Archive::Enroll(std::string_view type, MakeBlank make) noexcept { return Enrolled().emplace(type, make).second; }
+bool Archive::Enroll(std::string_view type, Archivable* (*make)()) noexcept {
+  return Enrolled().emplace(type, make).second;
+}
 
 Archivable* Archive::Blank(std::string_view type) { return Enrolled().at(type)(); }
 

@@ -33,7 +33,7 @@ class Archive {
   // Call once for each kind of Archivable, before main.
   template <std::derived_from<Archivable> T>
   static bool Enroll() noexcept {
-    return Enroll(typeid(T).name(), []() -> Archivable* { return new T(); });
+    return Enroll(typeid(T).name(), &MakeBlank<T>);
   }
 
   bool is_reading() const { return out_ == nullptr; }
@@ -47,14 +47,17 @@ class Archive {
   }
 
  private:
-  using MakeBlank = Archivable* (*)();
+  template <typename T>
+  static Archivable* MakeBlank() {
+    return new T();
+  }
 
   // Such a value must hold no pointer.
   template <typename T>
   static constexpr bool kIsPlain = std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> &&
                                    !requires(T& value, Archive& archive) { value.Transfer(archive); };
 
-  static bool Enroll(std::string_view type, MakeBlank make) noexcept;
+  static bool Enroll(std::string_view type, Archivable* (*make)()) noexcept;
   static Archivable* Blank(std::string_view type);
 
   void MoveBytes(void* bytes, size_t count);

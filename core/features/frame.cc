@@ -9,6 +9,7 @@
 namespace knn {
 namespace {
 
+constexpr size_t kFewestSampleRows = 15;
 constexpr size_t kSampleRows = 31;
 // Far enough past Probe::kFar that a clamped row is never mistaken for a near one, and still a finite float.
 constexpr double kClamp = 1e30;
@@ -31,7 +32,8 @@ Frame::Frame(const Embedding& rows)
       rounding_(space_->metric().mapping == Mapping::kWhitened ? static_cast<float>(4 + center_.size()) / 2 * kRounding
                                                                : kRounding) {
   const size_t axes = center_.size();
-  const size_t count = std::min(rows.size(), kSampleRows);
+  // Writers make the small segments, over and over.
+  const size_t count = std::min(rows.size(), std::clamp(rows.size() / 16, kFewestSampleRows, kSampleRows));
   if (count == 0) return;
   Buffer<double> sample(count * axes);
   for (size_t i = 0; i < count; ++i) rows.Locate(i * rows.size() / count, std::span(sample).subspan(i * axes, axes));

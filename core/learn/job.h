@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "core/parallel/cancellation.h"
 
 namespace knn {
 
@@ -17,8 +18,7 @@ class Job {
   // One that nobody watches.
   Job() = default;
   // `report` is called on the thread that does the work, and `is_cancelled` on any.
-  Job(Report report, std::function<bool()> is_cancelled)
-      : report_(std::move(report)), is_cancelled_(std::move(is_cancelled)) {}
+  Job(Report report, IsCancelled is_cancelled) : report_(std::move(report)), is_cancelled_(std::move(is_cancelled)) {}
 
   // The stretch of this job from one share of it to another. An empty stage keeps the name.
   Job Part(double from, double to, const std::string& stage = "") const {
@@ -44,7 +44,7 @@ class Job {
   static double Share(size_t part, size_t whole) { return static_cast<double>(part) / static_cast<double>(whole); }
 
   Report report_;
-  std::function<bool()> is_cancelled_;
+  IsCancelled is_cancelled_;
   std::string stage_;
   double start_ = 0;
   double length_ = 1;

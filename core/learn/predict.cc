@@ -88,7 +88,7 @@ void Classify(const Sources& sources, const NeighborLists& lists, const v1::Weig
 }
 
 absl::Status Regress(const Sources& sources, const NeighborLists& lists, const v1::Weighting& weighting,
-                     v1::Average average, const std::function<bool()>& is_cancelled, v1::RegressionBatch& out) {
+                     v1::Average average, const IsCancelled& is_cancelled, v1::RegressionBatch& out) {
   const size_t targets = sources.target_count();
   out.set_target_count(targets);
   out.mutable_values()->Resize(lists.size() * targets, std::numeric_limits<double>::quiet_NaN());

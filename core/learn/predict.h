@@ -1,10 +1,10 @@
 // From the neighbours of a batch of queries to predictions.
 #pragma once
 
-#include <functional>
 #include <string_view>
 
 #include "absl/container/flat_hash_map.h"
+#include "core/parallel/cancellation.h"
 #include "core/search/search.h"
 #include "core/search/sources.h"
 #include "knn/v1/query_service.pb.h"
@@ -28,6 +28,6 @@ void Classify(const Sources& sources, const NeighborLists& lists, const v1::Weig
 // Every neighbour has targets. Fills all of `out` but its neighbours. With many targets this outlasts the search, so it
 // can be cancelled in the same way.
 absl::Status Regress(const Sources& sources, const NeighborLists& lists, const v1::Weighting& weighting,
-                     v1::Average average, const std::function<bool()>& is_cancelled, v1::RegressionBatch& out);
+                     v1::Average average, const IsCancelled& is_cancelled, v1::RegressionBatch& out);
 
 }  // namespace knn

@@ -18,6 +18,8 @@ namespace {
 
 // With fewer rows, coding a query costs more than the codes save.
 constexpr size_t kCodedRows = 256;
+// Unless they are so long that their floats fill a cache.
+constexpr size_t kCodedValues = size_t{1} << 16;
 // Beyond this many axes floats take too much memory.
 constexpr size_t kFloatAxes = 64;
 constexpr std::array<size_t, 7> kPrefixSizes = {256, 192, 160, 128, 96, 64, 32};
@@ -70,8 +72,9 @@ BuiltFinder WithBestPrefix(const Embedding& rows) {
 // Dot has no other scan.
 bool TakesCodes(const Embedding& rows, size_t fewest_axes) {
   const Norm norm = rows.space().metric().ruler.norm;
-  return norm == Norm::kDot ||
-         (HasCodeKernels(norm) && rows.space().axis_count() >= fewest_axes && rows.size() >= kCodedRows);
+  const size_t axes = rows.space().axis_count();
+  const bool are_many = rows.size() >= std::clamp(kCodedValues / axes, 2 * kBlockRows, kCodedRows);
+  return norm == Norm::kDot || (HasCodeKernels(norm) && axes >= fewest_axes && are_many);
 }
 
 }  // namespace

@@ -81,6 +81,7 @@ class Searcher {
     const SegmentView& view = snapshot_.views()[source];
     const Segment& segment = view.segment();
     if (view.mask(eligible_).count() == 0) return;
+    segment.NoteSearch();
     for (size_t i = 0; i < group.size(); ++i) {
       asks_[i].bound = candidates_[i].bound();
       asks_[i].home = source == 0 ? HomeOf(group[i]) : Index::kNoHome;

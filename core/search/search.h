@@ -1,7 +1,6 @@
 // Search of a snapshot: each segment's finder filters, and the float64 reference ranks what is left.
 #pragma once
 
-#include <functional>
 #include <limits>
 #include <optional>
 #include <span>
@@ -9,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/features/embedding.h"
+#include "core/parallel/cancellation.h"
 #include "core/search/candidates.h"
 #include "core/search/snapshot.h"
 
@@ -18,7 +18,7 @@ struct SearchOptions {
   size_t k = 1;  // At least 1.
   Eligible eligible = Eligible::kAll;
   // If set, polled from any thread. The search stops soon after it returns true.
-  std::function<bool()> is_cancelled = nullptr;
+  IsCancelled is_cancelled = nullptr;
   double radius = std::numeric_limits<double>::infinity();  // Inclusive.
   std::optional<double> recall = std::nullopt;              // As in Pass.
   // Whether to work through the batch in the order of the index, which changes no answer. By default, where it pays.

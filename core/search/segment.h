@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -13,7 +14,7 @@
 namespace knn {
 
 // Some points with their index. They are stored in the index's order, so that neighbours are near in memory too.
-// Immutable.
+// Immutable, but for what it remembers of queries.
 class Segment {
  public:
   // A piece of the tail is always scanned, which makes it quick to build. A sealed segment has the collection's index.
@@ -47,6 +48,12 @@ class Segment {
   // The rows that pass, whether or not they have been deleted.
   std::shared_ptr<const RowMask> Match(const Filter& filter) const { return filters_.Match(*points_, filter); }
 
+  // Whether a query has looked at it. A tail that none has need not be indexed yet.
+  bool was_searched() const { return was_searched_.load(std::memory_order_relaxed); }
+  void NoteSearch() const {
+    if (!was_searched()) was_searched_ = true;
+  }
+
   // A row's rank is its place in id order.
   const Buffer<uint32_t>& ranks() const { return ranks_; }
   uint32_t RankOf(uint32_t row) const { return ranks_.empty() ? row : ranks_[row]; }
@@ -65,6 +72,7 @@ class Segment {
   Buffer<uint32_t> ranks_;
   Buffer<uint32_t> rows_;
   mutable FilterCache filters_;
+  mutable std::atomic<bool> was_searched_ = false;
 };
 
 }  // namespace knn

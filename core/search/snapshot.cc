@@ -15,12 +15,20 @@ namespace {
 
 // A writer merges pieces of the tail itself up to this many values. Beyond, it is the builder's job.
 constexpr size_t kCoalesceValues = size_t{1} << 16;
+// Each piece costs a query a copy of itself, so pieces of long rows are merged further, up to the lesser of these.
+constexpr size_t kLongPieceRows = 1024;
+constexpr size_t kLongPieceValues = size_t{1} << 19;
 constexpr size_t kCoalesceRatio = 4;
 // From these up, a k-d tree over a filter's matches saves more than it costs to build.
 constexpr size_t kTreeQueries = 512;
 constexpr size_t kTreeRows = 2048;
 
 bool IsTail(const SegmentView& view) { return view.segment().kind() == Segment::Kind::kTail; }
+
+size_t MostRowsOfPiece(const SegmentView& piece) {
+  const size_t values = piece.segment().row_values();
+  return std::max({kCoalesceValues / values, std::min(kLongPieceValues / values, kLongPieceRows), kBlockRows});
+}
 
 // Costs are in rows scanned.
 bool IsWorthCopying(const SegmentView& view, size_t queries, size_t k) {
@@ -113,6 +121,7 @@ absl::StatusOr<Rows> Snapshot::GatherRows(std::span<const RowRef> refs) const {
 Snapshot Snapshot::Filtered(const Filter& filter, size_t queries, size_t k) const {
   Snapshot passed = *this;
   for (SegmentView& view : passed.views_) {
+    if (queries > 0) view.segment().NoteSearch();
     view.Restrict(filter);
     if (!IsWorthCopying(view, queries, k)) continue;
     const Segment& segment = view.segment();
@@ -140,10 +149,7 @@ size_t Snapshot::Apply(const Change& change) {
     return removed;
   }
   const size_t removed = Delete(change.ids());
-  if (change.upserts) {
-    Add(change.upserts, Segment::Kind::kTail);
-    CoalesceTail();
-  }
+  if (change.upserts) Append(change.upserts);
   return removed;
 }
 
@@ -188,16 +194,17 @@ size_t Snapshot::Delete(const TextColumn& ids) {
   return removed;
 }
 
-void Snapshot::CoalesceTail() {
-  const size_t most_rows = std::max(kCoalesceValues / views_.back().segment().row_values(), kBlockRows);
-  size_t first = views_.size() - 1;
-  size_t rows = views_[first].live().count();
-  for (; first > 0 && IsTail(views_[first - 1]); --first) {
-    const size_t older = views_[first - 1].live().count();
-    if (older > kCoalesceRatio * rows || older + rows > most_rows) break;
-    rows += older;
+void Snapshot::Append(const std::shared_ptr<const Points>& points) {
+  size_t first = views_.size();
+  for (size_t rows = points->size(); first > 0 && IsTail(views_[first - 1]); --first) {
+    const SegmentView& older = views_[first - 1];
+    if (older.live().count() > kCoalesceRatio * rows || older.live().count() + rows > MostRowsOfPiece(older)) break;
+    rows += older.live().count();
   }
-  if (first + 1 < views_.size()) Add(std::make_shared<Points>(Take(first)), Segment::Kind::kTail);
+  if (first == views_.size()) return Add(points, Segment::Kind::kTail);
+  // It is never searched, so it needs no finder.
+  views_.emplace_back(std::make_shared<Segment>(space_, points, Segment::Kind::kTail, IndexChoice(), BuiltFinder()));
+  Add(std::make_shared<Points>(Take(first)), Segment::Kind::kTail);
 }
 
 Points Snapshot::Take(size_t first) {

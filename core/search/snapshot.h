@@ -61,8 +61,9 @@ class Snapshot {
 
  private:
   size_t Delete(const TextColumn& ids);
-  // Merges the newest pieces of the tail while they are of like size, which keeps them few at a logarithmic cost.
-  void CoalesceTail();
+  // Merges the points with the newest pieces of the tail while those are of like size, which keeps the pieces few at a
+  // logarithmic cost.
+  void Append(const std::shared_ptr<const Points>& points);
   // Removes the views from `first` on, and returns their live points in id order.
   Points Take(size_t first);
   void Add(std::shared_ptr<const Points> points, Segment::Kind kind, const KeyedGraph* earlier = nullptr);

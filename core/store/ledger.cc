@@ -91,9 +91,10 @@ absl::Status Ledger::Commit(std::span<const Record> records, const store::v1::Pr
     if (record.change.deletes_all) batch.DeleteRange(kPointPrefix, kPastPoints);
     const TextColumn& ids = record.change.ids();
     for (size_t i = 0; i < ids.size(); ++i) {
-      key.replace(kPointPrefix.size(), std::string::npos, ids[i]);
+      key.resize(kPointPrefix.size());
+      key += ids[i];
       if (record.change.upserts) {
-        batch.Put(key, record.encoded_upserts[i]);
+        batch.Lend(key, record.encoded_upserts[i]);
       } else {
         batch.Delete(key);
       }
@@ -122,7 +123,7 @@ absl::Status Ledger::SetFit(const v1::Fit& fit) {
 absl::Status Ledger::SetSpec(const std::string& name, const v1::CollectionSpec& spec, const v1::Fit& fit,
                              const store::v1::Progress& progress) {
   Batch batch = FirstBatch(name, spec);
-  batch.Put(kSpareManifestKey, std::string(batch.values[0]));
+  batch.Put(kSpareManifestKey, batch.value(0));
   batch.Put(kFitKey, fit.SerializeAsString());
   batch.Put(kProgressKey, progress.SerializeAsString());
   return database_->Write(batch);

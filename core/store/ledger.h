@@ -42,6 +42,7 @@ class Ledger {
   explicit Ledger(std::unique_ptr<Database> database) : database_(std::move(database)) {}
 
   std::unique_ptr<Cache> OpenCache() { return database_->OpenCache(); }
+  void Rest() { database_->Rest(); }
 
   absl::StatusOr<store::v1::Manifest> ReadManifest();
   absl::StatusOr<store::v1::Progress> ReadProgress();

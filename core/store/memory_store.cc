@@ -31,17 +31,17 @@ class MemoryStore::MemoryDatabase final : public Database {
 
   absl::Status Write(const Batch& batch) override {
     const Fault fault = fault_;
-    for (size_t i = 0; fault != Fault::kFailAndDiscard && i < batch.actions.size(); ++i) {
-      const std::string key(batch.keys[i]);
-      switch (batch.actions[i]) {
+    for (size_t i = 0; fault != Fault::kFailAndDiscard && i < batch.size(); ++i) {
+      const std::string key(batch.key(i));
+      switch (batch.action(i)) {
         case Batch::Action::kPut:
-          contents_[key] = batch.values[i];
+          contents_[key] = batch.value(i);
           break;
         case Batch::Action::kDelete:
           contents_.erase(key);
           break;
         case Batch::Action::kDeleteRange:
-          contents_.erase(contents_.lower_bound(key), contents_.lower_bound(batch.values[i]));
+          contents_.erase(contents_.lower_bound(key), contents_.lower_bound(batch.value(i)));
           break;
       }
     }

@@ -14,6 +14,7 @@ namespace knn {
 namespace {
 
 constexpr size_t kLinkBytes = 128;
+constexpr size_t kLongLogBytes = size_t{4} << 20;
 
 rocksdb::Options UpToDamage(rocksdb::Options options) {
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
@@ -57,15 +58,14 @@ class RocksDatabase final : public Database {
       KNN_RETURN_IF_ERROR(Inspect());
       KNN_RETURN_IF_ERROR(OpenForWriting(has_torn_log_ ? UpToDamage(options_) : options_));
     }
-    if (batch.actions.empty()) return absl::OkStatus();
-    rocksdb::WriteBatch updates(batch.keys.text_bytes() + batch.values.text_bytes() + 8 * batch.actions.size() +
-                                kLinkBytes);
-    for (size_t i = 0; i < batch.actions.size(); ++i) {
-      const Batch::Action action = batch.actions[i];
-      KNN_RETURN_IF_ERROR(ToStatus(action == Batch::Action::kPut ? updates.Put(batch.keys[i], batch.values[i])
+    if (batch.size() == 0) return absl::OkStatus();
+    rocksdb::WriteBatch updates(batch.bytes() + 8 * batch.size() + kLinkBytes);
+    for (size_t i = 0; i < batch.size(); ++i) {
+      const Batch::Action action = batch.action(i);
+      KNN_RETURN_IF_ERROR(ToStatus(action == Batch::Action::kPut ? updates.Put(batch.key(i), batch.value(i))
                                    : action == Batch::Action::kDelete
-                                       ? updates.Delete(batch.keys[i])
-                                       : updates.DeleteRange(batch.keys[i], batch.values[i])));
+                                       ? updates.Delete(batch.key(i))
+                                       : updates.DeleteRange(batch.key(i), batch.value(i))));
     }
     KNN_RETURN_IF_ERROR(AddLink(last_write_ + 1, updates));
     rocksdb::WriteOptions options;
@@ -101,6 +101,18 @@ class RocksDatabase final : public Database {
       KNN_RETURN_IF_ERROR(visit(at->key().ToStringView(), at->value().ToStringView()));
     }
     return ToReadStatus(at->status());
+  }
+
+  // An opening after a crash replays the log twice.
+  void Rest() override {
+    uint64_t bytes = 0;
+    if (!mark_ || !db_->GetIntProperty(rocksdb::DB::Properties::kCurSizeActiveMemTable, &bytes) ||
+        bytes < kLongLogBytes)
+      return;
+    rocksdb::FlushOptions options;
+    options.wait = false;
+    options.allow_write_stall = true;
+    db_->Flush(options).PermitUncheckedError();
   }
 
   std::unique_ptr<Cache> OpenCache() override { return OpenFileCache(options_.env, folder_); }

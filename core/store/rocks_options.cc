@@ -49,7 +49,9 @@ std::shared_ptr<const rocksdb::Options> MakeRocksOptions(const RocksSettings& se
   options.listeners.push_back(std::make_shared<NoRecovery>());
   options.write_buffer_size = settings.write_buffer_bytes;
   options.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(size_t{96} << 20);
-  options.compression = rocksdb::kLZ4Compression;
+  // An import is not slowed by compressing its tables, nor soon by merging them. Queries read none.
+  options.compression_per_level = {rocksdb::kNoCompression, rocksdb::kLZ4Compression};
+  options.level0_file_num_compaction_trigger = 8;
   options.max_open_files = 64;
   options.max_file_opening_threads = 1;
   options.db_host_id.clear();  // Or each table would name the machine.

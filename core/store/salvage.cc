@@ -171,7 +171,7 @@ class Salvager {
     for (; at.Valid() && (!end || at.key().ToStringView() < *end); at.Next()) {
       last = at.key().ToStringView();
       batch_.Put(last, at.value().ToStringView());
-      if (batch_.values.text_bytes() >= kBatchBytes) KNN_RETURN_IF_ERROR(copy_.Write(std::exchange(batch_, {})));
+      if (batch_.bytes() >= kBatchBytes) KNN_RETURN_IF_ERROR(copy_.Write(std::exchange(batch_, {})));
     }
     return ToReadStatus(at.status());
   }

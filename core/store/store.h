@@ -1,6 +1,7 @@
 // Durable storage, as little of it as collections need.
 #pragma once
 
+#include <forward_list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,23 +15,43 @@
 namespace knn {
 
 // Changes to a database, which take effect in order.
-struct Batch {
+class Batch {
+ public:
   enum class Action { kPut, kDelete, kDeleteRange };
 
-  void Put(std::string_view key, std::string_view value) { Add(Action::kPut, key, value); }
+  Batch() = default;
+  Batch(Batch&&) = default;
+  Batch& operator=(Batch&&) = default;
+
+  void Put(std::string_view key, std::string_view value) { Lend(key, copies_.emplace_front(value)); }
+  // The same without a copy of the value, which must outlive the batch.
+  void Lend(std::string_view key, std::string_view value) { Add(Action::kPut, key, value); }
   void Delete(std::string_view key) { Add(Action::kDelete, key, {}); }
   // Deletes the keys in [begin, end).
-  void DeleteRange(std::string_view begin, std::string_view end) { Add(Action::kDeleteRange, begin, end); }
-
-  void Add(Action action, std::string_view key, std::string_view value) {
-    actions.push_back(action);
-    keys.push_back(key);
-    values.push_back(value);
+  void DeleteRange(std::string_view begin, std::string_view end) {
+    Add(Action::kDeleteRange, begin, copies_.emplace_front(end));
   }
 
-  std::vector<Action> actions;
-  TextColumn keys;
-  TextColumn values;
+  size_t size() const { return actions_.size(); }
+  // Of the keys and values.
+  size_t bytes() const { return keys_.text_bytes() + value_bytes_; }
+  Action action(size_t i) const { return actions_[i]; }
+  std::string_view key(size_t i) const { return keys_[i]; }
+  std::string_view value(size_t i) const { return values_[i]; }
+
+ private:
+  void Add(Action action, std::string_view key, std::string_view value) {
+    actions_.push_back(action);
+    keys_.push_back(key);
+    values_.push_back(value);
+    value_bytes_ += value.size();
+  }
+
+  std::vector<Action> actions_;
+  TextColumn keys_;
+  std::vector<std::string_view> values_;
+  size_t value_bytes_ = 0;
+  std::forward_list<std::string> copies_;
 };
 
 // Entries that can be made again, so they are neither synced nor checked. A name is fit for a file. Not thread-safe.
@@ -61,6 +82,9 @@ class Database {
   // Visits the keys that start with `prefix` in order, and stops at the visitor's first error.
   using Visitor = absl::FunctionRef<absl::Status(std::string_view key, std::string_view value)>;
   virtual absl::Status Scan(std::string_view prefix, Visitor visit) = 0;
+
+  // Says that writes have paused, so it may do now what would otherwise slow the next opening.
+  virtual void Rest() {}
 
   // The cache that is kept and destroyed with the database. It can be used from another thread, and after that,
   // but must not outlive the store.

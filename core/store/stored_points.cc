@@ -85,23 +85,23 @@ bool HasSoundExtras(const store::v1::StoredPoint& stored) {
 
 }  // namespace
 
-void PointEncoder::Encode(const Schema& schema, const Points& points, size_t row, std::string& out) {
+const store::v1::StoredPoint& PointEncoder::Of(const Schema& schema, const Points& points, size_t row) {
   stored_.Clear();
   EncodeFeatures(schema, points.rows, row, stored_);
-  stored_.mutable_label()->assign(points.labels[row]);
+  if (points.labels.has(row)) stored_.mutable_label()->assign(points.labels[row]);
   for (const double target : points.targets_of(row)) stored_.add_targets(target);
   if (points.weight(row) != 1) stored_.set_weight(points.weight(row));
-  stored_.mutable_attributes()->assign(points.attributes_of(row));
-  stored_.SerializeToString(&out);
+  if (!points.attributes.empty()) stored_.mutable_attributes()->assign(points.attributes[row]);
+  return stored_;
 }
 
 TextColumn EncodePoints(const Schema& schema, const Points& points) {
   TextColumn encoded;
   PointEncoder encoder;
-  std::string bytes;
+  encoded.reserve(points.bytes());
   for (size_t row = 0; row < points.size(); ++row) {
-    encoder.Encode(schema, points, row, bytes);
-    encoded.push_back(bytes);
+    const store::v1::StoredPoint& stored = encoder.Of(schema, points, row);
+    stored.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(encoded.Append(stored.ByteSizeLong())));
   }
   return encoded;
 }

@@ -10,10 +10,11 @@
 
 namespace knn {
 
-// Makes encoded store::v1::StoredPoint messages, and keeps its memory from one to the next.
+// Makes store::v1::StoredPoint messages, and keeps its memory from one to the next.
 class PointEncoder {
  public:
-  void Encode(const Schema& schema, const Points& points, size_t row, std::string& out);
+  // Valid until the next call.
+  const store::v1::StoredPoint& Of(const Schema& schema, const Points& points, size_t row);
 
  private:
   store::v1::StoredPoint stored_;

@@ -45,7 +45,7 @@ class StateExport final : public Export {
     for (std::optional<RowRef> ref; bytes < kPartBytes && (ref = cursor_.Next());) {
       const Points& points = snapshot.points(*ref);
       std::string& encoded = *part.mutable_points()->add_points();
-      encoder_.Encode(snapshot.schema(), points, ref->row, encoded);
+      encoder_.Of(snapshot.schema(), points, ref->row).SerializeToString(&encoded);
       part.mutable_points()->add_ids()->assign(points.ids[ref->row]);
       bytes += encoded.size() + points.ids[ref->row].size();
     }
@@ -54,10 +54,10 @@ class StateExport final : public Export {
 
   bool AddReceipts(wire::ExportResponse& part) {
     size_t bytes = 0;
-    for (; bytes < kPartBytes && next_receipt_ < receipts_.keys.size(); ++next_receipt_) {
-      part.add_receipt_keys()->assign(receipts_.keys[next_receipt_]);
-      part.add_receipts()->assign(receipts_.values[next_receipt_]);
-      bytes += receipts_.keys[next_receipt_].size() + receipts_.values[next_receipt_].size();
+    for (; bytes < kPartBytes && next_receipt_ < receipts_.size(); ++next_receipt_) {
+      part.add_receipt_keys()->assign(receipts_.key(next_receipt_));
+      part.add_receipts()->assign(receipts_.value(next_receipt_));
+      bytes += receipts_.key(next_receipt_).size() + receipts_.value(next_receipt_).size();
     }
     return bytes > 0;
   }

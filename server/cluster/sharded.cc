@@ -39,6 +39,9 @@ class Sharded final : public Served {
   absl::Status Wait() override { return CatchUp(node_, *listing_, /*build=*/true, errand_); }
 
   absl::Status Upsert(const v1::UpsertPointsRequest& request, v1::UpsertPointsResponse& response) override {
+    if (!request.after_request_id().empty())
+      return absl::AbortedError(
+          "a cluster does not order writes by after_request_id; wait for the other write's reply");
     KNN_ASSIGN_OR_RETURN(Write write, Write::Read(schema(), request));
     KNN_ASSIGN_OR_RETURN(const store::v1::Receipt receipt, Scatter(node_, *listing_, std::move(write), errand_));
     Acknowledge(receipt, response);

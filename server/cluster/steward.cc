@@ -12,8 +12,6 @@
 namespace knn::cluster {
 namespace {
 
-// Refits that nobody asked for take at most a tenth of the time.
-constexpr int kRestPerWork = 9;
 constexpr Clock::duration kLeastRest = 1s;
 // A draft whose maker has been silent for this long is deleted.
 constexpr Clock::duration kAbandoned = 60s;

@@ -7,6 +7,7 @@
 #include <future>
 #include <random>
 
+#include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
 #include "client/cpp/batches.h"
 #include "client/cpp/client.h"
@@ -214,6 +215,30 @@ TEST_F(LibraryTest, ASplitCallCanBeRepeatedUnderItsRequestId) {
   EXPECT_TRUE(client_.UpsertPoints(request).ok());
   EXPECT_TRUE(client_.UpsertPoints(request).ok());
   EXPECT_EQ(PointCount(), 10'000);
+}
+
+TEST_F(LibraryTest, ThePartsOfACallApplyInOrderAndNoneAfterOneThatFails) {
+  constexpr size_t kWidth = 4096;
+  CreateVectors(kWidth);
+  std::vector<float> values(1500 * kWidth);
+  for (size_t row = 0; row < 1500; ++row) values[row * kWidth] = row;
+  v1::UpsertPointsRequest request;
+  request.set_collection("c");
+  const v1::UpsertPointsResponse reply = client_.UpsertPoints(request, values, kWidth).value();
+  ASSERT_EQ(reply.assigned_ids_size(), 1500);
+  for (const int row : {0, 254, 255, 256, 900, 1499}) {
+    const std::string id = absl::StrFormat("%012d", row);
+    EXPECT_EQ(reply.assigned_ids(row), id);
+    EXPECT_EQ(client_.GetPoints("c", {&id, 1}).value().points(0).vector().values(0), row);
+  }
+
+  // A request holds 255 of these rows.
+  values[600 * kWidth] = NAN;
+  EXPECT_THAT(client_.UpsertPoints(request, values, kWidth).status().ToString(),
+              HasSubstr("after 510 points were stored"));
+  EXPECT_EQ(PointCount(), 1500 + 510);
+  EXPECT_EQ(client_.UpsertPoints(request, std::span(values).first(kWidth), kWidth).value().inserted_count(), 1);
+  EXPECT_THAT(client_.UpsertPoints(request, values, 7).status().ToString(), HasSubstr("not a whole number of vectors"));
 }
 
 TEST_F(LibraryTest, ACallWaitsOutARestart) {

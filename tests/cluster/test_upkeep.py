@@ -105,6 +105,13 @@ def test_calls_of_the_largest_size(twins, random):
     twins.delete_points("d", all=True)
 
 
+def test_the_command_line_imports_parts_in_order(cluster, random, tmp_path):
+    rows = random.normal(size=(3000, 1024)).astype(np.float32)
+    np.save(tmp_path / "rows.npy", rows)
+    cluster.knn("import", "c", tmp_path / "rows.npy", "--index", "flat")
+    assert (cluster.client().list_points("c").features == rows).all()
+
+
 def test_deleted_collections_leave_nothing(start, random):
     cluster = start(brokers=1, nodes=2)
     client = cluster.client()

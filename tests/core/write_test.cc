@@ -1,4 +1,7 @@
 // Ids, retries, refusals and failures of the write path.
+#include <future>
+#include <thread>
+
 #include "core/features/spec.h"
 #include "tests/core/rig.h"
 #include "tests/support/random_points.h"
@@ -38,6 +41,42 @@ TEST(WriteTest, ARetryChangesNothingEvenAfterARestart) {
   EXPECT_EQ(rig.Upsert(batch, "once").SerializeAsString(), first);
   EXPECT_THAT(rig.Search(VectorPoint("", {0}), 5), ElementsAre(Hit{"000000000000", 1}, Hit{"named", 9}));
   EXPECT_THAT(rig.TryUpsert(UpsertOf({VectorPoint("", {1})}, "once")).status(), IsInvalid("a different write"));
+}
+
+TEST(WriteTest, AWriteThatMustFollowAnotherWaitsForItOrChangesNothing) {
+  Rig rig(kLine);
+  v1::UpsertPointsRequest second = UpsertOf({VectorPoint("a", {2})}, "second");
+  second.set_after_request_id("first");
+  EXPECT_THAT(rig.TryUpsert(second).status(), HasError(StatusCode::kAborted, "\"first\", which this one must follow"));
+  EXPECT_TRUE(rig.Dump().empty());
+
+  // It is sent first, and again for as long as the other is held up.
+  std::future<absl::StatusOr<v1::UpsertPointsResponse>> early = std::async(std::launch::async, [&] {
+    absl::StatusOr<v1::UpsertPointsResponse> reply = absl::AbortedError("");
+    while (absl::IsAborted(reply.status())) reply = rig.TryUpsert(second);
+    return reply;
+  });
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  EXPECT_EQ(rig.Upsert({VectorPoint("a", {1})}, "first").inserted_count(), 1);
+  EXPECT_EQ(early.get().value().replaced_count(), 1);
+  EXPECT_THAT(rig.Search(VectorPoint("", {0}), 5), ElementsAre(Hit{"a", 2}));
+  second.clear_after_request_id();
+  EXPECT_EQ(rig.TryUpsert(second).value().replaced_count(), 1);
+}
+
+TEST(WriteTest, ATailIsSealedOnceItIsSearchedOrHasManyPieces) {
+  const CollectionOptions options{.seal_rows = 4, .idle_pieces = 3, .stall_values = 0, .background = false};
+  // Each piece is too large to be merged with the next.
+  const auto piece = [] { return std::vector(150, VectorPoint("", std::vector<float>(2048, 1))); };
+  for (const bool is_searched : {false, true}) {
+    Rig rig(Text{"vector { dimensions: 2048 }"}, options);
+    for (size_t pieces = 1; pieces <= 6; ++pieces) {
+      rig.Upsert(piece());
+      if (is_searched) rig.Search(piece()[0], 1);
+      EXPECT_EQ(rig.collection().state()->PlanUpkeep(options).has_value(), is_searched || pieces >= 3) << pieces;
+      EXPECT_EQ(rig.collection().state()->has_long_tail(options), is_searched || pieces >= 6) << pieces;
+    }
+  }
 }
 
 TEST(WriteTest, InsertOnlyRefusesTheWholeRequest) {

@@ -13,7 +13,7 @@ import knn
 from knn.v1 import limits
 
 # Fields that the client fills in by itself, or takes under other names.
-HANDLED = {"page_size", "page_token", "points", "updates", "request", "data", "last"}
+HANDLED = {"after_request_id", "page_size", "page_token", "points", "updates", "request", "data", "last"}
 
 
 @pytest.fixture(scope="module")

@@ -1,10 +1,11 @@
 """PointService."""
 
 from collections.abc import AsyncGenerator, Callable, Iterable, Sequence, Set
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 from uuid import uuid4
 
+import grpc
 import numpy as np
 
 from knn import v1
@@ -16,6 +17,7 @@ from knn._spans import shallow
 from knn._transport import Reply
 from knn._values import Texts, Values, ids_of
 from knn._wire import FIELD_BYTES, Column
+from knn.errors import KnnError
 from knn.points import Points, Upserted, read_points
 from knn.v1 import limits
 
@@ -31,16 +33,30 @@ class PointCalls(Calls):
         request_id: str | None,
         progress: bool,
     ) -> list[Reply]:
-        """Sends the parts one at a time, so that they apply in order, each under an id that makes a retry safe."""
+        """Sends the parts so that they apply in order, each under an id that makes a retry safe."""
         prefix = request_id or uuid4().hex
+        earlier = {rows.start: before.start for before, rows in pairwise(parts)}
 
-        def signed(rows: slice) -> Any:
-            request = request_for(rows)
-            request.request_id = f"{prefix}/{rows.start}"
-            return request
+        async def send(depth: int) -> list[Reply]:
+            def signed(rows: slice) -> Any:
+                request = request_for(rows)
+                request.request_id = f"{prefix}/{rows.start}"
+                if depth > 1 and rows.start in earlier:
+                    request.after_request_id = f"{prefix}/{earlier[rows.start]}"
+                return request
 
-        context = "after the first {} rows were written, counting from the next"
-        return await self._in_parts(parts, signed, reply, depth=1, progress=progress, context=context)
+            context = "after the first {} rows were written, counting from the next"
+            return await self._in_parts(parts, signed, reply, depth=depth, progress=progress, context=context)
+
+        # The server reads one part of an upsert while it stores another. If it turns that down, what it has stored
+        # counts as retried.
+        if reply is v1.UpsertPointsResponse and earlier:
+            try:
+                return await send(2)
+            except KnnError as error:
+                if error.code is not grpc.StatusCode.ABORTED:
+                    raise
+        return await send(1)
 
     async def upsert_points(
         self,
