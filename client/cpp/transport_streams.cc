@@ -139,8 +139,9 @@ class Transport::Dialogue final : public Duplex {
       if (!stream_ || !stream_->Suits(server)) stream_.emplace(transport_, method_, server);
       return stream_->Exchange(request, deadline, reply);
     };
-    return status_ = transport_.servers_.size() > 1 ? transport_.Retry(attempt)
-                                                    : attempt(0, absl::Now() + transport_.options_.timeout);
+    // gRPC's first try to connect can fail by itself, when several threads start at once.
+    const bool retries = transport_.servers_.size() > 1 || !stream_;
+    return status_ = retries ? transport_.Retry(attempt) : attempt(0, absl::Now() + transport_.options_.timeout);
   }
 
  private:

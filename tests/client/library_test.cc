@@ -246,7 +246,10 @@ TEST_F(LibraryTest, ACallWaitsOutARestart) {
   server_.Kill();
   const Client patient({.address = server_.address(), .retry_for = absl::Seconds(60)});
   auto pending = std::async(std::launch::async, [&] { return patient.GetCollection("c"); });
+  auto streamed = std::async(
+      std::launch::async, [&] { return patient.OpenSearchStream().Ask(Query<v1::SearchRequest>(Vector({{2}}), 1)); });
   server_.Restart();
+  EXPECT_EQ(streamed.get().value().neighbors(0).distance(), 0);
   EXPECT_EQ(pending.get().value().point_count(), 3);
 }
 
