@@ -51,11 +51,12 @@ void Take(google::protobuf::RepeatedPtrField<std::string>& from, google::protobu
 }
 
 // Sends each part before the reply to the one that it must follow, so that the server reads one while it stores the
-// other. Once the server turns that down, each waits its turn.
+// other. Once the server turns that down, or has no room for two, each waits its turn.
 absl::StatusOr<v1::UpsertPointsResponse> UpsertInParts(const Transport& transport, std::span<const Part> parts,
                                                        absl::FunctionRef<v1::UpsertPointsRequest(Part)> piece_for) {
   struct Flight {
     v1::UpsertPointsRequest piece;
+    bool overlaps;
     v1::UpsertPointsResponse reply = {};
     // Declared last, as its destructor waits for the thread that uses the others.
     std::future<absl::Status> status = {};
@@ -65,7 +66,7 @@ absl::StatusOr<v1::UpsertPointsResponse> UpsertInParts(const Transport& transpor
   v1::UpsertPointsResponse whole;
   for (size_t sent = 0, done = 0, depth = 2; done < parts.size(); ++done) {
     for (; sent < parts.size() && flights.size() < depth; ++sent) {
-      Flight& flight = flights.emplace_back(Flight{.piece = piece_for(parts[sent])});
+      Flight& flight = flights.emplace_back(Flight{.piece = piece_for(parts[sent]), .overlaps = depth > 1});
       v1::UpsertPointsRequest& piece = flight.piece;
       if (sent > 0) piece.set_after_request_id(sent > done ? IdOfPart(piece.request_id(), parts[sent - 1]) : "");
       piece.set_request_id(IdOfPart(piece.request_id(), parts[sent]));
@@ -73,9 +74,10 @@ absl::StatusOr<v1::UpsertPointsResponse> UpsertInParts(const Transport& transpor
     }
     Flight& oldest = flights.front();
     absl::Status status = oldest.status.get();
-    if (absl::IsAborted(status) && done > 0) {
+    if (oldest.overlaps && (absl::IsAborted(status) || absl::IsResourceExhausted(status))) {
       depth = 1;
-      oldest.piece.clear_after_request_id();
+      if (flights.size() > 1) flights.back().status.wait();
+      if (done > 0) oldest.piece.clear_after_request_id();
       status = send(oldest);
     }
     if (!status.ok()) return After(parts[done], "points were stored", status);

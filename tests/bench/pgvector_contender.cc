@@ -39,7 +39,8 @@ class Callers : public Crowd {
     return [connection](size_t /*call*/, std::span<const float> query, std::span<uint32_t> rows) {
       std::vector<uint16_t> halves(2 + query.size());
       halves[0] = htons(query.size());
-      for (size_t i = 0; i < query.size(); ++i) halves[2 + i] = htons(std::bit_cast<uint16_t>(_Float16(query[i])));
+      for (size_t i = 0; i < query.size(); ++i)
+        halves[2 + i] = htons(std::bit_cast<uint16_t>(static_cast<_Float16>(query[i])));
       const char* const value = reinterpret_cast<const char*>(halves.data());
       const int length = 2 * halves.size();
       const int binary = 1;

@@ -34,11 +34,11 @@ class Writer {
     return Seconds([&] {
       rocksdb::WriteBatch batch;
       std::array<char, 12> key;
-      for (size_t row = 0; row < problem_.point_count();) {
+      for (size_t row = 0; row < problem_.point_count(); ++row) {
         for (size_t digit = key.size(), rest = row; digit-- > 0; rest /= 10) key[digit] = '0' + rest % 10;
         const auto* values = reinterpret_cast<const char*>(&problem_.points[row * problem_.dimensions]);
         Check(batch.Put({key.data(), key.size()}, {values, problem_.dimensions * sizeof(float)}));
-        if (++row % batch_rows != 0 && row != problem_.point_count()) continue;
+        if ((row + 1) % batch_rows != 0 && row + 1 != problem_.point_count()) continue;
         Check(db->Write(synced, &batch));
         batch.Clear();
       }

@@ -48,13 +48,13 @@ class PointCalls(Calls):
             context = "after the first {} rows were written, counting from the next"
             return await self._in_parts(parts, signed, reply, depth=depth, progress=progress, context=context)
 
-        # The server reads one part of an upsert while it stores another. If it turns that down, what it has stored
-        # counts as retried.
+        # The server reads one part of an upsert while it stores another. If it turns that down, or has no room for
+        # two, what it has stored counts as retried.
         if reply is v1.UpsertPointsResponse and earlier:
             try:
                 return await send(2)
             except KnnError as error:
-                if error.code is not grpc.StatusCode.ABORTED:
+                if error.code not in (grpc.StatusCode.ABORTED, grpc.StatusCode.RESOURCE_EXHAUSTED):
                     raise
         return await send(1)
 
