@@ -15,8 +15,8 @@
 namespace knn::client {
 namespace {
 
-// With several requests under way, the server works on some while another's reply travels.
-constexpr size_t kInFlight = 3;
+// With two requests under way, the server starts on one while the other's reply travels.
+constexpr size_t kInFlight = 2;
 // Parts are much smaller than the limits allow, so that the caller's work on one overlaps the server's on the next,
 // but hold enough queries to occupy the server's cores.
 constexpr size_t kHitsPerPart = 65'536;

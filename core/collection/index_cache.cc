@@ -21,6 +21,13 @@ Snapshot IndexCache::Restore(std::shared_ptr<const Space> space, Points points) 
   return std::move(restorer).Finish();
 }
 
+bool IndexCache::Covers(const Snapshot& snapshot) {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::all_of(snapshot.views().first(snapshot.sealed_count()), [&](const SegmentView& view) {
+    return std::ranges::any_of(held_, [&](const auto& entry) { return entry.second.lock() == view.shared_segment(); });
+  });
+}
+
 absl::Status IndexCache::Update(const Snapshot& snapshot) {
   const std::lock_guard lock(mutex_);
   std::vector<std::shared_ptr<const Segment>> lacking;

@@ -18,6 +18,8 @@ class IndexCache {
 
   // A snapshot of the points, which are in id order, with all the cached indexes that are still of use.
   Snapshot Restore(std::shared_ptr<const Space> space, Points points);
+  // Whether Update would write nothing.
+  bool Covers(const Snapshot& snapshot);
   // Makes the cache hold just the snapshot's indexes.
   absl::Status Update(const Snapshot& snapshot);
 

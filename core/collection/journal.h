@@ -59,6 +59,7 @@ class Journal {
   // Saves the indexes, and shortens the log, for the next start. A failure is only reported, as it costs no more than
   // time then.
   void EaseRestart();
+  bool HasCachedEveryIndex() { return index_cache_.Covers(state()->snapshot); }
 
   // Lets go of the database. Writes then fail with NOT_FOUND, and builds do nothing.
   void Close();

@@ -61,6 +61,8 @@ absl::Status Workshop::ReplaceFit(const Schema& made_under, const v1::Fit& fit, 
 }
 
 void Workshop::EaseRestart(const IsCancelled& is_cancelled) {
+  // Only saving an index needs a build's room.
+  if (journal_.HasCachedEveryIndex()) return journal_.EaseRestart();
   const auto cache = [&](const IsCancelled& /*must_stop*/) {
     journal_.EaseRestart();
     return absl::OkStatus();
@@ -130,6 +132,8 @@ absl::Status Workshop::Run(Aim aim, const IsCancelled& is_cancelled,
   if (!room || must_stop()) return stopped();
   absl::Status status;
   RunUnlessCancelled(nullptr, [&] { status = build(must_stop); });
+  // Later, this would take the room again from the queries that follow the change.
+  if (has_target && status.ok()) journal_.EaseRestart();
   return absl::IsCancelled(status) ? stopped() : status;
 }
 
